@@ -1,0 +1,1 @@
+"""The generator interface, and every method behind it."""

@@ -1,0 +1,1 @@
+"""Command line, scoring, statistics and tables."""

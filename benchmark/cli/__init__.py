@@ -1,0 +1,1 @@
+"""The `worldreel` command. Verbs import their work lazily, so that help stays instant."""

@@ -1,0 +1,1 @@
+"""Protocols, backbones, and the metrics as functions of arrays."""

@@ -1,0 +1,1 @@
+"""The pretrained networks behind the metrics."""

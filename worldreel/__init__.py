@@ -1,0 +1,1 @@
+"""Clips, scenes, camera geometry, optical flow, weight files and data sets."""

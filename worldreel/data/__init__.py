@@ -1,0 +1,1 @@
+"""Data sets with 4D labels."""

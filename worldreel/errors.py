@@ -1,0 +1,34 @@
+"""The two ways a job can fail on purpose."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class InputError(Exception):
+    """The user's files or options are at fault. Holds every fault found, one message each."""
+
+    def __init__(self, *faults: str) -> None:
+        super().__init__(*faults)
+        self.faults = faults
+
+    def __str__(self) -> str:
+        return "\n".join(self.faults)
+
+
+class RunError(Exception):
+    """The input was sound, but the work could not be done."""
+
+
+class Faults(list[str]):
+    """Gathers input faults, so that users see them all at once."""
+
+    @contextmanager
+    def collect(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            self.extend(error.faults)
+
+    def raise_if_any(self) -> None:
+        if self:
+            raise InputError(*dict.fromkeys(self))

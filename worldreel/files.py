@@ -1,0 +1,62 @@
+"""Content hashes, atomic writes and the cache's location."""
+
+import hashlib
+import json
+import os
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import platformdirs
+
+Arrays = dict[str, np.ndarray]
+
+
+def cache_root() -> Path:
+    return Path(os.environ.get("WORLDREEL_CACHE") or platformdirs.user_cache_dir("worldreel")).expanduser()
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def digest(*values: object) -> str:
+    """SHA-256 of JSON-compatible values."""
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
+
+
+def seed_from(*values: object) -> int:
+    """A 32-bit seed that is the same on every machine."""
+    return int(digest(*values)[:8], 16)
+
+
+@contextmanager
+def atomic_path(path: Path) -> Iterator[Path]:
+    """Yield a hidden sibling to write to. It takes the name `path` only when complete."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+    try:
+        yield partial
+        with partial.open("r+b") as file:
+            os.fsync(file)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic_path(path) as partial:
+        partial.write_text(text, encoding="utf-8", newline="")
+
+
+def write_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
+    with atomic_path(path) as partial:
+        np.savez(partial, allow_pickle=False, **arrays)
+
+
+def is_litter(path: Path) -> bool:
+    """Hidden files, and what file managers and archivers leave behind."""
+    return path.name.startswith(".") or path.name in {"__MACOSX", "@eaDir"}

@@ -1,0 +1,26 @@
+"""Reading NumPy archives that come from strangers."""
+
+import zipfile
+import zlib
+from collections.abc import Collection
+from pathlib import Path
+
+import numpy as np
+
+from worldreel.errors import InputError
+from worldreel.files import Arrays
+
+MAX_UNPACKED_BYTES = 8 * 2**30
+
+
+def read_arrays(path: Path, names: Collection[str] | None = None) -> Arrays:
+    """The archive's arrays, or those of `names` that it has. Pickles are refused."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            members = {member.filename.removesuffix(".npy"): member for member in archive.infolist()}
+            members = {name: member for name, member in members.items() if names is None or name in names}
+            if sum(member.file_size for member in members.values()) > MAX_UNPACKED_BYTES:
+                raise InputError(f"{path}: unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 30} GiB")
+            return {name: np.lib.format.read_array(archive.open(member)) for name, member in members.items()}
+    except (OSError, ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"{path}: not a readable .npz archive of plain arrays ({error})") from error
