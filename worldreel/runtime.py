@@ -1,0 +1,66 @@
+"""Where networks run, and at what precision."""
+
+import ctypes
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Self, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from worldreel.errors import InputError
+
+Network = TypeVar("Network", bound=nn.Module)
+_DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16}
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
+
+
+@dataclass(frozen=True)
+class Runtime:
+    device: torch.device
+    dtype: torch.dtype = torch.float32
+
+    @classmethod
+    def choose(cls, device: str = "auto", precision: str = "fp32") -> Self:
+        """`auto` takes CUDA or MPS where there is one."""
+        if device == "auto":
+            device = str(torch.accelerator.current_accelerator(check_available=True) or "cpu")
+        try:
+            chosen = torch.empty(0, dtype=_DTYPES[precision], device=device).device
+        except (RuntimeError, AssertionError, ImportError) as error:
+            raise InputError(f"cannot run {precision} on {device!r}: {str(error).splitlines()[0]}") from error
+        if chosen.type == "cpu":
+            _keep_freed_memory()
+        return cls(chosen, _DTYPES[precision])
+
+    def place(self, network: Network) -> Network:
+        """Ready a network for inference, with convolutions in the layout that runs fastest."""
+        network.eval().requires_grad_(False).to(self.device, self.dtype)
+        for layer in network.modules():
+            if isinstance(layer, nn.Conv2d | nn.ConvTranspose2d):
+                layer.weight.data = layer.weight.to(memory_format=torch.channels_last)
+            elif isinstance(layer, nn.Conv3d):
+                layer.weight.data = layer.weight.to(memory_format=torch.channels_last_3d)
+        return network
+
+    def pixels(self, frames: np.ndarray) -> Tensor:
+        """(N, H, W, 3) uint8 frames as a float32 (N, 3, H, W) tensor in 0..255, channels last."""
+        return torch.tensor(frames, device=self.device).permute(0, 3, 1, 2).float()
+
+
+@contextmanager
+def exact_inference() -> Iterator[None]:
+    """No gradients, and no TF32: cuDNN would otherwise round float32 convolutions to 10 bits."""
+    with torch.inference_mode(), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+        yield
+
+
+def _keep_freed_memory() -> None:
+    """glibc hands each large activation back to the kernel, and pays for its page faults again."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_MAX, 0)
+        libc.mallopt(_M_TRIM_THRESHOLD, 2**30)
