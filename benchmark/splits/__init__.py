@@ -1,0 +1,1 @@
+"""Evaluation splits: choosing clips by motion, and the manifests that fix them."""
