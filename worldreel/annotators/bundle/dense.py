@@ -1,0 +1,157 @@
+"""Depth and the dynamic mask of one view, from dense flow to a few others and their known cameras."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from worldreel.cameras import is_inside, pixel_grid, sample
+from worldreel.flow.dis import dis_flow
+
+_PARALLAXES = (0.02, 0.06)  # Sought on each side of a view, as shares of the short side.
+_MIN_OVERLAP = 0.5
+_MIN_PARALLAX = 2.0  # Pixels. Flow is good to a few tenths, so less would not fix a depth.
+_MIN_CORRELATION = 0.6
+_MIN_CONTRAST = 1.5  # Grey levels.
+_PATCH = (7, 7)
+
+
+@dataclass(frozen=True)
+class Survey:
+    """The solved views of one stretch of a clip."""
+
+    images: Sequence[np.ndarray]
+    intrinsics: np.ndarray  # (3, 3)
+    camera_to_world: np.ndarray  # (N, 4, 4)
+    points: np.ndarray  # (P, 4) homogeneous static points
+    visible: np.ndarray  # (P, N)
+    tolerance: float  # Pixels by which flow may miss what the geometry predicts.
+    has_parallax: bool
+
+    def projection(self, view: int) -> np.ndarray:
+        """From homogeneous world points to (x, y, 1, inverse depth), up to scale."""
+        lens = np.eye(4)
+        lens[:3, :3] = self.intrinsics
+        return lens @ np.linalg.inv(self.camera_to_world[view])
+
+
+@dataclass(frozen=True)
+class _Match:
+    """Where another view shows each pixel, as a constraint: `miss` = `gain` x inverse depth if static."""
+
+    miss: np.ndarray  # (2, H, W) pixels
+    gain: np.ndarray  # (2, H, W)
+    inside: np.ndarray  # The pixel should be in that view.
+    alike: np.ndarray  # It is, and it looks the same there.
+
+    def agrees(self, inverse_depth: np.ndarray, tolerance: float) -> np.ndarray:
+        return self.alike & (_dot(left := self.miss - self.gain * inverse_depth, left) < tolerance**2)
+
+
+def depth_and_mask(survey: Survey, view: int) -> tuple[np.ndarray, np.ndarray]:
+    """(H, W) depth, NaN where it is not observed, and (H, W) true where the scene moves."""
+    image = survey.images[view]
+    sparse = survey.points[survey.visible[:, view]] @ survey.projection(view).T
+    sparse /= sparse[:, 2:3]
+    plane = np.linalg.lstsq(sparse[:, :3], np.minimum(sparse[:, 3], 4 * np.median(sparse[:, 3])))[0]
+    matches = [_match(survey, view, other, plane) for other in _partners(survey, view, sparse)]
+    if survey.has_parallax:
+        # One view can be explained by a false depth, if the object moves along the camera's path.
+        needed = min(2, len(matches))
+        agreeing = _consensus(matches, survey.tolerance)
+    else:
+        needed = 1
+        agreeing = np.array([match.agrees(np.zeros(1, np.float32), survey.tolerance) for match in matches])
+    static = agreeing.sum(axis=0) >= needed
+    testable = (sum(match.inside.astype(np.uint8) for match in matches) >= needed) & _is_textured(image)
+    moving = _blobs(testable & ~static)
+    inverse_depth, precision = _fit(matches, agreeing)
+    observed = static & ~moving & (inverse_depth * np.sqrt(precision) > _MIN_PARALLAX)
+    return 1 / np.where(observed, inverse_depth, np.float32(np.nan)), moving
+
+
+def _partners(survey: Survey, view: int, sparse: np.ndarray) -> list[int]:
+    """On each side, the nearest views that reach each of the parallaxes; more where there is one side."""
+    size, views = survey.images[view].shape, len(survey.images)
+    centres = survey.camera_to_world[:, :3, 3]
+    reach = survey.intrinsics[0, 0] * np.median(sparse[:, 3]) / min(size)
+    parallax = np.linalg.norm(centres - centres[view], axis=1) * reach
+    world = sparse @ np.linalg.inv(survey.projection(view)).T
+    partners: list[int] = []
+    spares: list[int] = []
+    for side in range(view - 1, -1, -1), range(view + 1, views):
+        usable = []
+        for other in side:
+            seen = world @ survey.projection(other).T
+            if usable and is_inside(seen[:, :2] / np.maximum(seen[:, 2:3], 1e-6), size).mean() < _MIN_OVERLAP:
+                break
+            usable.append(other)
+        for sought in _PARALLAXES if survey.has_parallax else (0, 0):
+            if usable:
+                at = next((at for at, other in enumerate(usable) if parallax[other] >= sought), -1)
+                partners.append(usable.pop(at))
+        spares += sorted(usable, key=lambda other: abs(parallax[other] - _PARALLAXES[0]))
+    return partners + spares[: max(0, 3 - len(partners))]
+
+
+def _match(survey: Survey, view: int, other: int, plane: np.ndarray) -> _Match:
+    """Flow is measured after warping by the scene's main plane, which leaves it small and undistorted."""
+    image, grid = survey.images[view], pixel_grid(*survey.images[view].shape)
+    relative = survey.projection(other) @ np.linalg.inv(survey.projection(view))
+    turn, shift = relative[:3, :3], relative[:3, 3]
+    homography = turn + np.outer(shift, plane)
+    expected = cv2.perspectiveTransform(grid, homography)
+    inside = is_inside(expected, image.shape)
+    warped = np.where(inside, sample(survey.images[other], expected), image)
+    target = cv2.perspectiveTransform(grid + dis_flow(image, warped, fine=True), homography)
+    inside &= is_inside(target, image.shape)
+    alike = inside & (_correlation(image, sample(survey.images[other], target)) > _MIN_CORRELATION)
+    rays = np.moveaxis(cv2.transform(grid, turn), 2, 0)
+    found, offset = np.moveaxis(target, 2, 0), shift.astype(np.float32)[:, None, None]
+    forward = np.maximum(rays[2], 1e-2)
+    miss, gain = found - rays[:2] / forward, (offset[:2] - found * offset[2]) / forward
+    return _Match(np.ascontiguousarray(miss), np.ascontiguousarray(gain), inside, alike)
+
+
+def _consensus(matches: list[_Match], tolerance: float) -> np.ndarray:
+    """(K, H, W): at each pixel, the largest set of matches that one match's depth explains."""
+    best = np.zeros((len(matches), *matches[0].alike.shape), bool)
+    for proposer in matches:
+        inverse_depth = _fit([proposer], proposer.alike[None])[0]
+        agreeing = np.array([match.agrees(inverse_depth, tolerance) for match in matches])
+        np.copyto(
+            best, agreeing, where=agreeing.sum(axis=0, dtype=np.uint8) > best.sum(axis=0, dtype=np.uint8)
+        )
+    return best
+
+
+def _fit(matches: list[_Match], chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The least-squares inverse depth of the chosen matches, and its precision."""
+    pull, precision = np.zeros((2, *chosen.shape[1:]), np.float32)
+    for match, use in zip(matches, chosen, strict=True):
+        pull += use * _dot(match.gain, match.miss)
+        precision += use * _dot(match.gain, match.gain)
+    return np.maximum(pull, 0) / (precision + 1e-12), precision
+
+
+def _dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return a[0] * b[0] + a[1] * b[1]
+
+
+def _covariance(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    a, b = first.astype(np.float32), second.astype(np.float32)
+    return cv2.blur(a * b, _PATCH) - cv2.blur(a, _PATCH) * cv2.blur(b, _PATCH)
+
+
+def _correlation(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return 2 * _covariance(first, second) / (_covariance(first, first) + _covariance(second, second) + 0.5)
+
+
+def _is_textured(image: np.ndarray) -> np.ndarray:
+    return _covariance(image, image) > _MIN_CONTRAST**2
+
+
+def _blobs(mask: np.ndarray) -> np.ndarray:
+    """A majority vote, which fills objects in and drops the thin rims that occlusion leaves."""
+    return cv2.medianBlur(mask.astype(np.uint8), min(mask.shape) // 24 * 2 + 1) > 0

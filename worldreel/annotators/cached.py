@@ -1,0 +1,28 @@
+"""Each clip is annotated once. A clip that cannot be solved is remembered too."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from worldreel.annotators.base import Annotator, Unsolved
+from worldreel.files import cache_root, digest, write_text
+from worldreel.media.clip import Clip
+
+
+def annotation_key(annotator: Annotator, clip: Clip, frames: Sequence[int]) -> str:
+    return digest(annotator.identity, annotator.key(clip), [int(frame) for frame in frames])
+
+
+def annotation(annotator: Annotator, clip: Clip, frames: Sequence[int]) -> Path:
+    """The scene file of the clip's `frames`, or Unsolved."""
+    key = annotation_key(annotator, clip, frames)
+    path = cache_root() / "annotations" / key[:2] / f"{key}.npz"
+    refusal = path.with_suffix(".unsolved")
+    if refusal.exists():
+        raise Unsolved(refusal.read_text(encoding="utf-8"))
+    if not path.exists():
+        try:
+            annotator.annotate(clip, frames).save(path)
+        except Unsolved as reason:
+            write_text(refusal, str(reason))
+            raise
+    return path

@@ -1,0 +1,111 @@
+"""NVIDIA's ViPE, run as a command so that it keeps its own environment."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from worldreel.annotators.base import Unsolved
+from worldreel.errors import InputError, RunError
+from worldreel.files import cache_root, digest
+from worldreel.media.clip import Clip
+from worldreel.npz import read_arrays
+from worldreel.scene import Scene
+
+_PRESET = "default"
+_NAME = "clip"
+
+
+@dataclass(frozen=True)
+class VipeAnnotator:
+    start_seconds: float = 1800  # The first run downloads several networks.
+    seconds_per_frame: float = 5
+
+    @property
+    def identity(self) -> str:
+        return f"vipe 1, preset {_PRESET}, {_release(_executable(), self.start_seconds)}"
+
+    def key(self, clip: Clip) -> str:
+        _executable()
+        return digest(clip.pixel_key, clip.format.fps)  # ViPE looks for new objects every two seconds.
+
+    def annotate(self, clip: Clip, frames: Sequence[int]) -> Scene:
+        from worldreel.formats.vipe import read_vipe, vipe_files, vipe_frames
+        from worldreel.media.video import write_video
+
+        log = cache_root() / "logs" / "vipe" / f"{self.key(clip)}.log"
+        log.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix="worldreel-vipe-") as scratch:
+            write_video(Path(scratch, f"{_NAME}.mp4"), clip.frames(), clip.format.fps, lossless=True)
+            self._run(clip, scratch, log)
+            output = Path(scratch, "out")
+            files = vipe_files(output, _NAME)
+            for file in files.pose, files.intrinsics, files.depth:
+                if not file.exists():
+                    raise RunError(f"{clip.path}: ViPE wrote no {file.parent.name}; its log is {log}")
+            try:
+                solved = vipe_frames(output, _NAME)
+                if len(missing := np.setdiff1d(frames, solved)):
+                    raise Unsolved(f"ViPE found no camera for frame {missing[0]}")
+                if not np.isfinite(read_arrays(files.pose)["data"]).all():
+                    raise Unsolved("ViPE's cameras are not finite")
+                return read_vipe(output, _NAME, frames)
+            except InputError as error:
+                raise RunError(f"{clip.path}: ViPE's output is faulty ({error}); its log is {log}") from error
+
+    def _run(self, clip: Clip, folder: str, log: Path) -> None:
+        # Paths are relative because ViPE passes them through Hydra's grammar, which most punctuation breaks.
+        command = [_executable(), "infer", f"{_NAME}.mp4", "--output", "out", "--pipeline", _PRESET]
+        limit = self.start_seconds + self.seconds_per_frame * clip.format.frames
+        with log.open("wb") as file:
+            try:
+                status = subprocess.call(
+                    command, cwd=folder, stdin=subprocess.DEVNULL, stdout=file, stderr=file, timeout=limit
+                )
+            except subprocess.TimeoutExpired as error:
+                raise RunError(
+                    f"{clip.path}: ViPE was stopped after {limit:g} s; its log is {log}"
+                ) from error
+        if status:
+            last = _last_line(log.read_text(encoding="utf-8", errors="replace"))
+            raise RunError(f"{clip.path}: ViPE failed with status {status} ({last}); its log is {log}")
+
+
+def _executable() -> str:
+    name = os.environ.get("WORLDREEL_VIPE") or "vipe"
+    if (found := shutil.which(name)) is None:
+        raise InputError(
+            f"ViPE's command {name!r} was not found. Install nvidia-vipe, which needs CUDA, and set "
+            "WORLDREEL_VIPE to its `vipe` executable; or use `--annotator bundle`, which runs on a CPU"
+        )
+    return str(Path(found).absolute())
+
+
+@cache
+def _release(executable: str, limit: float) -> str:
+    """As "version 1.1.0": another release gives other annotations."""
+    try:
+        result = subprocess.run(
+            [executable, "--version"],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            timeout=limit,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise RunError(f"{executable} does not start: {error}") from error
+    if result.returncode:
+        cause = _last_line(result.stderr)
+        raise RunError(f"{executable} does not start ({cause}); repair it, or use `--annotator bundle`")
+    return _last_line(result.stdout).rpartition(", ")[2]
+
+
+def _last_line(output: str) -> str:
+    return output.strip().rpartition("\n")[2][-300:]
