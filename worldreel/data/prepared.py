@@ -25,7 +25,7 @@ _SCENE_PARTS = ("frames", "camera_to_world", "intrinsics", "dynamic_mask")
 
 @dataclass(frozen=True)
 class TrainingSample:
-    """The scene lies on the geometry frames, in the first camera's frame. Unknown depth and points are NaN."""
+    """The scene is on the geometry frames, in the first camera's axes. Unknown depth and points are NaN."""
 
     clip: str
     caption: str
@@ -91,11 +91,13 @@ def load_prepared(path: Path) -> TrainingSample:
 
 
 def recipe_of(path: Path) -> str | None:
-    """What the file was made from, or None if it is not a training sample of this format."""
+    """What the file was made from; None if it is missing, damaged or of an older format."""
     try:
         arrays = read_arrays(path, {"version", "recipe"})
     except InputError:
         return None
+    if not arrays:
+        raise InputError(f"{path}: is no training sample, and would be overwritten; choose another folder")
     return str(arrays.get("recipe")) if _is_current(arrays) else None
 
 

@@ -17,3 +17,4 @@ class Sample:
     caption: str
     scene: Scene
     instances: np.ndarray | None = None  # (N, H, W) on the scene's frames; 0 is the background
+    video_depth: np.ndarray | None = None  # (T, H, W) in the scene's scale, if steadier than its own depth

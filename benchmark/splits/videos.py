@@ -1,0 +1,28 @@
+"""The splits of any folder of videos, measured through an annotator."""
+
+from pathlib import Path
+
+from benchmark.splits.manifest import Entry
+from benchmark.splits.motion import nearest_point_motion
+from benchmark.splits.selection import Request, Selection, select
+from worldreel.annotators.base import Unsolved
+from worldreel.data.sets.videos import Geometry, VideoShot
+from worldreel.errors import Faults
+from worldreel.media.folders import find_clips
+from worldreel.scene import geometry_frames
+
+
+def split_videos(folder: Path, geometry: Geometry, request: Request) -> Selection:
+    """Every video is a candidate: the hash that holds clips out does not apply to a user's own."""
+    faults = Faults()
+    shots = {clip: VideoShot(clip, path, geometry) for clip, path in find_clips(folder, faults).items()}
+    faults.raise_if_any()
+
+    def measure(shot: VideoShot) -> Entry:
+        window = request.window_in(shot.stored)
+        if reason := window.misfit(shot.stored):
+            raise Unsolved(f"it is {shot.stored} and cannot be fitted to {request.format}: {reason}")
+        scene, _ = shot.scene(window, geometry_frames(request.format.frames))
+        return Entry(shot.path.name, window, shot.caption(), nearest_point_motion(scene))
+
+    return select(shots, measure, request)
