@@ -51,16 +51,19 @@ class StoredAnnotator:
     def _locate(self, clip: Clip) -> tuple[Path, str, bool]:
         """The folder and name of the clip's annotation, and whether ViPE wrote it."""
         stem = clip.path.name if clip.path.is_dir() else clip.path.stem
-        own = self.folder / clip.path.absolute().parent.name
-        # A method with a folder of its own must not be given another video's annotation from above it.
-        folder = own if own.is_dir() else self.folder
-        for name in stem, unicodedata.normalize("NFC", stem), unicodedata.normalize("NFD", stem):
-            if vipe_files(folder, name).pose.exists():
-                return folder, name, True
-            if (folder / f"{name}.npz").exists():
-                return folder, name, False
+        beside = clip.path.absolute().parent
+        own = self.folder / beside.name
+        # A scene file beside the video is the method's own claim, and no reference unless named as one.
+        is_claim = own.resolve() == beside.resolve()
+        for folder in own, self.folder:
+            for name in stem, unicodedata.normalize("NFC", stem), unicodedata.normalize("NFD", stem):
+                if vipe_files(folder, name).pose.exists():
+                    return folder, name, True
+                if (folder / f"{name}.npz").exists() and not (is_claim and folder == own):
+                    return folder, name, False
         raise InputError(
-            f"{clip.path}: has no annotation in {folder}; expected {stem}.npz, or ViPE's pose/{stem}.npz"
+            f"{clip.path}: has no annotation in {self.folder}; expected {stem}.npz or ViPE's "
+            f"pose/{stem}.npz, there or in its folder {beside.name!r}"
         )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from worldreel.errors import InputError
 from worldreel.media.clip import Clip
 from worldreel.scene import Scene
 
@@ -17,4 +18,6 @@ class BundleAnnotator:
     def annotate(self, clip: Clip, frames: Sequence[int]) -> Scene:
         from worldreel.annotators.bundle.reconstruction import reconstruct
 
+        if max(frames) >= clip.format.frames:
+            raise InputError(f"{clip.path}: has {clip.format.frames} frames, so no frame {max(frames)}")
         return reconstruct(clip.frames(), frames)

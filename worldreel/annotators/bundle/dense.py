@@ -10,6 +10,7 @@ from worldreel.cameras import is_inside, pixel_grid, sample
 from worldreel.flow.dis import dis_flow
 
 _PARALLAXES = (0.02, 0.06)  # Sought on each side of a view, as shares of the short side.
+_MIN_PARTNERS = 3
 _MIN_OVERLAP = 0.5
 _MIN_PARALLAX = 2.0  # Pixels. Flow is good to a few tenths, so less would not fix a depth.
 _MIN_CORRELATION = 0.6
@@ -55,7 +56,7 @@ def depth_and_mask(survey: Survey, view: int) -> tuple[np.ndarray, np.ndarray]:
     sparse = survey.points[survey.visible[:, view]] @ survey.projection(view).T
     sparse /= sparse[:, 2:3]
     plane = np.linalg.lstsq(sparse[:, :3], np.minimum(sparse[:, 3], 4 * np.median(sparse[:, 3])))[0]
-    matches = [_match(survey, view, other, plane) for other in _partners(survey, view, sparse)]
+    matches = [_match(survey, view, other, plane) for other in _partners(survey, view)]
     if survey.has_parallax:
         # One view can be explained by a false depth, if the object moves along the camera's path.
         needed = min(2, len(matches))
@@ -71,28 +72,34 @@ def depth_and_mask(survey: Survey, view: int) -> tuple[np.ndarray, np.ndarray]:
     return 1 / np.where(observed, inverse_depth, np.float32(np.nan)), moving
 
 
-def _partners(survey: Survey, view: int, sparse: np.ndarray) -> list[int]:
+def _partners(survey: Survey, view: int) -> list[int]:
     """On each side, the nearest views that reach each of the parallaxes; more where there is one side."""
-    size, views = survey.images[view].shape, len(survey.images)
-    centres = survey.camera_to_world[:, :3, 3]
-    reach = survey.intrinsics[0, 0] * np.median(sparse[:, 3]) / min(size)
-    parallax = np.linalg.norm(centres - centres[view], axis=1) * reach
-    world = sparse @ np.linalg.inv(survey.projection(view)).T
     partners: list[int] = []
-    spares: list[int] = []
-    for side in range(view - 1, -1, -1), range(view + 1, views):
-        usable = []
-        for other in side:
-            seen = world @ survey.projection(other).T
-            if usable and is_inside(seen[:, :2] / np.maximum(seen[:, 2:3], 1e-6), size).mean() < _MIN_OVERLAP:
-                break
-            usable.append(other)
+    spares: dict[int, float] = {}
+    for side in range(view - 1, -1, -1), range(view + 1, len(survey.images)):
+        parallax = _overlapping(survey, view, side)
         for sought in _PARALLAXES if survey.has_parallax else (0, 0):
-            if usable:
-                at = next((at for at, other in enumerate(usable) if parallax[other] >= sought), -1)
-                partners.append(usable.pop(at))
-        spares += sorted(usable, key=lambda other: abs(parallax[other] - _PARALLAXES[0]))
-    return partners + spares[: max(0, 3 - len(partners))]
+            if parallax:
+                enough = (other for other in parallax if parallax[other] >= sought)
+                partners.append(next(enough, max(parallax, key=parallax.__getitem__)))
+                del parallax[partners[-1]]
+        spares |= parallax
+    nearest = sorted(spares, key=lambda other: abs(spares[other] - _PARALLAXES[0]))
+    return partners + nearest[: max(0, _MIN_PARTNERS - len(partners))]
+
+
+def _overlapping(survey: Survey, view: int, others: range) -> dict[int, float]:
+    """The median parallax to each of `others`, until one shows too little of the same scene."""
+    size, points = survey.images[view].shape, survey.points[survey.visible[:, view]]
+    directions = points - points[:, 3:] * survey.camera_to_world[view, :, 3]
+    parallax: dict[int, float] = {}
+    for other in others:
+        seen = np.array([points, directions]) @ survey.projection(other).T
+        pixels, at_infinity = seen[..., :2] / np.maximum(seen[..., 2:3], 1e-6)
+        if parallax and is_inside(pixels, size).mean() < _MIN_OVERLAP:
+            break
+        parallax[other] = np.median(np.linalg.norm(pixels - at_infinity, axis=1)) / min(size)
+    return parallax
 
 
 def _match(survey: Survey, view: int, other: int, plane: np.ndarray) -> _Match:

@@ -24,6 +24,7 @@ _STARTS = 3
 _START_TRACKS = 200  # A view. Starts are compared on these few, and the best is refined on all.
 _INLIER = 4  # Times the noise level.
 _NO_PARALLAX = 0.1  # Pixels.
+_PARALLAX_GAIN = 2.5  # A track shows parallax if depth cuts its error by this factor.
 _MIN_PARALLAX_SHARE = 0.3  # Below this, what seems parallax is as likely one moving object.
 _MAX_NOISE = 1.5  # Pixels.
 
@@ -44,11 +45,12 @@ def solve_cameras(table: np.ndarray, focal_guess: float) -> Solution:
     turning = adjust(Sightings.of(few, focal_guess), _chained_turns(few, focal_guess), 12, turning_only=True)
     model = Model(turning.camera_to_world, turning.focal, np.zeros(len(table)))
     errors, has_parallax = track_errors(seen, model), False
-    if _share(seen, errors > _NO_PARALLAX) > _MIN_PARALLAX_SHARE and (start := _best_start(few, focal_guess)):
+    if _share(seen, errors > _NO_PARALLAX) > _MIN_PARALLAX_SHARE:
+        start = _best_start(few, focal_guess)
         travelling = adjust(seen, triangulated(seen, start.camera_to_world, start.focal), 15)
         lower = track_errors(seen, travelling)
-        limit = _INLIER * noise_level(seen, lower)
-        if _share(seen, (lower < limit) & (errors > limit)) > _MIN_PARALLAX_SHARE:
+        needs_depth = errors > _PARALLAX_GAIN * np.maximum(lower, noise_level(seen, lower))
+        if _share(seen, needs_depth & _static(seen, lower)) > _MIN_PARALLAX_SHARE:
             model, errors, has_parallax = travelling, lower, True
     if not has_parallax:
         model = adjust(seen, model, 8, turning_only=True)
@@ -102,16 +104,24 @@ def _chained_turns(table: np.ndarray, focal: float) -> Model:
     return Model(pose_matrix(np.array(rotations), np.zeros((len(rotations), 3))), focal, np.zeros(len(table)))
 
 
-def _best_start(table: np.ndarray, focal: float) -> Model | None:
+def _best_start(table: np.ndarray, focal: float) -> Model:
     """Two views can be misled by a plane or a moving object, so several pairs are tried against all views."""
     seen = Sightings.of(table, focal)
-    grown = (_grow(table, *pair, focal) for pair in _start_pairs(table, focal))
-    models = [adjust(seen, model, 8) for model in grown if model]
-    if not models:
-        return None
+    grown = [_grow(table, *pair, focal) for pair in _start_pairs(table, focal)]
+    models = [adjust(seen, model, 8) for model in (*grown, _before_a_wall(table, focal)) if model]
     errors = [track_errors(seen, model) for model in models]
     noise = min(noise_level(seen, each) for each in errors)
     return models[int(np.argmin([robust_cost(seen, each, noise) for each in errors]))]
+
+
+def _before_a_wall(table: np.ndarray, focal: float) -> Model:
+    """The cameras if all were equally far: a start for flat scenes, which two views leave ambiguous."""
+    cameras = [np.eye(4)]
+    for view in range(1, table.shape[1]):
+        before, after = _shared(table, view - 1, view)
+        points = np.column_stack([pixel_rays(before, focal), np.ones(len(before))])
+        cameras.append(cameras[-1] @ _resect(points, after, focal, np.eye(4)))
+    return triangulated(Sightings.of(table, focal), np.array(cameras), focal)
 
 
 def _start_pairs(table: np.ndarray, focal: float) -> list[tuple[int, int]]:
@@ -173,8 +183,9 @@ def _resect(points: np.ndarray, pixels: np.ndarray, focal: float, start: np.ndar
     floor = 1e-3 * np.median(points[:, 3]) + 1e-9  # OpenCV takes no points at infinity.
     local = points @ np.linalg.inv(start).T
     finite = local[:, :3] / np.maximum(local[:, 3:], floor)
-    intrinsics, turn, shift = pinhole(focal, focal, 0, 0), np.zeros((3, 1)), np.zeros((3, 1))
-    kept, undistorted = np.ones(len(points), bool), np.zeros(4)
+    intrinsics, undistorted = pinhole(focal, focal, 0, 0), np.zeros(4)
+    turn, shift = np.zeros((2, 3, 1))
+    kept = np.ones(len(points), bool)
     for _ in range(3):
         turn, shift = cv2.solvePnPRefineLM(finite[kept], pixels[kept], intrinsics, undistorted, turn, shift)
         projected = cv2.projectPoints(finite, turn, shift, intrinsics, undistorted)[0].reshape(-1, 2)

@@ -11,7 +11,6 @@ from worldreel.annotators.bundle.dense import Survey, depth_and_mask
 from worldreel.annotators.bundle.poses import solve_cameras
 from worldreel.annotators.bundle.tracking import View, track, track_table
 from worldreel.cameras import centred_pinhole, crop_intrinsics, from_first_camera
-from worldreel.errors import InputError
 from worldreel.flow.dis import to_grey, working_size
 from worldreel.media.format import Crop
 from worldreel.media.resize import resize_image
@@ -21,7 +20,7 @@ _TRACKING_SIDE = 360
 _MAP_SIDE = 160
 _FOCAL_GUESS = 0.9  # Of the frame's geometric mean side: 68 degrees across a 3:2 frame.
 _MIN_TOLERANCE = 0.6  # Pixels of the maps.
-STRETCH_VIEWS = 40
+_STRETCH_VIEWS = 40
 
 
 def reconstruct(video: Iterable[np.ndarray], frames: Sequence[int]) -> Scene:
@@ -44,8 +43,6 @@ def reconstruct(video: Iterable[np.ndarray], frames: Sequence[int]) -> Scene:
                     survey.intrinsics,
                     *depth_and_mask(survey, index),
                 )
-    if last not in rows:
-        raise InputError(f"the clip ends before frame {last}")
     cameras, intrinsics, depth, moving = map(np.stack, zip(*rows.values(), strict=True))
     return Scene(np.array(list(rows)), from_first_camera(cameras), depth, intrinsics, dynamic_mask=moving)
 
@@ -55,9 +52,9 @@ def _stretches(views: Iterator[View]) -> Iterator[list[View]]:
     held: list[View] = []
     for view in views:
         held.append(view)
-        if len(held) > 1.5 * STRETCH_VIEWS:
-            yield held[:STRETCH_VIEWS]
-            held = held[STRETCH_VIEWS - 1 :]
+        if len(held) > 1.5 * _STRETCH_VIEWS:
+            yield held[:_STRETCH_VIEWS]
+            held = held[_STRETCH_VIEWS - 1 :]
     if len(held) > 1:
         yield held
 

@@ -7,11 +7,13 @@ import cv2
 import numpy as np
 
 from worldreel.annotators.base import Unsolved
+from worldreel.annotators.bundle.order import OrderCheck
 from worldreel.cameras import is_inside, pixel_grid, sample
 
 MIN_TRACKS = 12
 _CORNERS = 600
 _WINDOW = 11
+_DARK = 8  # Grey levels. Keeps the noise in black areas from being amplified.
 _ROUND_TRIP = 0.4  # Pixels by which following a corner forwards and back may miss.
 _MIN_CORRELATION = 0.75
 _MIN_SURVIVORS = 0.2  # From one frame to the next. Fewer is a cut.
@@ -30,29 +32,35 @@ class View:
 def track(images: Iterable[np.ndarray], wanted: Container[int], first: int = 0) -> Iterator[View]:
     """Views of the `wanted` frames, and of enough others to connect them. Frames count from `first`."""
     remaining = iter(images)
-    previous = next(remaining)
+    image = next(remaining)
+    previous = _evenly_lit(image)
     pixels = _new_corners(previous, np.empty((0, 2), np.float32), first)
     tracks, issued = np.arange(len(pixels)), len(pixels)
-    view = View(first, previous, tracks, pixels)
+    view = View(first, image, tracks, pixels)
     yield view
-    velocity = np.zeros_like(pixels)
+    velocity, followed, order = np.zeros_like(pixels), 0, OrderCheck()
     for frame, image in enumerate(remaining, first + 1):
-        moved, kept = _follow(previous, image, pixels, velocity)
+        current = _evenly_lit(image)
+        moved, kept = _follow(previous, current, pixels, velocity)
         if kept.mean() < _VIEW_SURVIVORS and velocity.any():  # The motion may have stopped or turned.
-            retry = _follow(previous, image, pixels, np.zeros_like(velocity))
+            retry = _follow(previous, current, pixels, np.zeros_like(velocity))
             moved, kept = max((moved, kept), retry, key=lambda result: result[1].sum())
         if kept.sum() < max(MIN_TRACKS, _MIN_SURVIVORS * len(kept)):
             raise Unsolved(f"frame {frame} does not continue frame {frame - 1}")
-        velocity, pixels, tracks, previous = (moved - pixels)[kept], moved[kept], tracks[kept], image
+        if len(twice := np.flatnonzero(kept[:followed])) >= MIN_TRACKS:
+            order.add(pixels[twice], velocity[twice], (moved - pixels)[twice])
+        velocity, pixels, tracks = (moved - pixels)[kept], moved[kept], tracks[kept]
+        previous, followed = current, len(tracks)
         motion = np.linalg.norm(pixels - view.pixels[np.searchsorted(view.tracks, tracks)], axis=1)
         is_far = np.median(motion) > _VIEW_MOTION * min(image.shape)
         if frame in wanted or is_far or len(tracks) < _VIEW_SURVIVORS * len(view.tracks):
-            fresh = _new_corners(image, pixels, frame)
+            fresh = _new_corners(current, pixels, frame)
             nearest = np.linalg.norm(fresh[:, None] - pixels, axis=2).argmin(axis=1)
             pixels, velocity = np.concatenate([pixels, fresh]), np.concatenate([velocity, velocity[nearest]])
             tracks, issued = np.concatenate([tracks, issued + np.arange(len(fresh))]), issued + len(fresh)
             view = View(frame, image, tracks, pixels)
             yield view
+    order.finish()
 
 
 def track_table(views: Sequence[View]) -> tuple[np.ndarray, np.ndarray]:
@@ -63,6 +71,13 @@ def track_table(views: Sequence[View]) -> tuple[np.ndarray, np.ndarray]:
     for column, view in enumerate(views):
         table[np.searchsorted(tracks, view.tracks), column] = view.pixels - centre
     return tracks, table
+
+
+def _evenly_lit(image: np.ndarray) -> np.ndarray:
+    """Divided by the local brightness, because Lucas-Kanade takes flicker for motion."""
+    side = min(image.shape) // 8 * 2 + 1
+    brightness = cv2.boxFilter(image, cv2.CV_32F, (side, side)) + _DARK
+    return cv2.divide(image, brightness, scale=100, dtype=cv2.CV_8U)
 
 
 def _new_corners(image: np.ndarray, existing: np.ndarray, frame: int) -> np.ndarray:

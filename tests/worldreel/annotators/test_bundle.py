@@ -1,0 +1,192 @@
+import tracemalloc
+from functools import cache
+
+import cv2
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+
+from tests.worldreel.annotators.accuracy import accuracy
+from worldreel.annotators.base import Unsolved
+from worldreel.annotators.bundle import reconstruction
+from worldreel.annotators.bundle.adjustment import Sightings, adjust, track_errors, triangulated
+from worldreel.annotators.bundle.annotator import BundleAnnotator
+from worldreel.annotators.bundle.reconstruction import reconstruct
+from worldreel.cameras import pinhole, pose_matrix, project
+from worldreel.data.procedural.render import procedural_sample
+from worldreel.data.procedural.world import World
+from worldreel.errors import InputError
+from worldreel.media.format import Format
+from worldreel.scene import Scene, geometry_frames
+
+SMALL, TINY = Format(25, 160, 240, 8), Format(17, 64, 96, 8)
+
+
+@cache
+def sample(seed, format=SMALL):
+    return procedural_sample(seed, format, geometry_frames(format.frames))
+
+
+def solve(video):
+    return reconstruct(video, geometry_frames(len(video)))
+
+
+def degrees_apart(scene, truth):
+    relative = np.linalg.inv(scene.camera_to_world) @ truth.camera_to_world
+    return np.degrees(Rotation.from_matrix(relative[:, :3, :3]).magnitude()).max()
+
+
+def filmed_with(monkeypatch, camera_to_world):
+    monkeypatch.setattr(World, "camera_to_world", lambda _, time: camera_to_world(time))
+    return procedural_sample(3, SMALL, geometry_frames(SMALL.frames))
+
+
+def turned(rotation_vector):
+    return pose_matrix(Rotation.from_rotvec(rotation_vector).as_matrix(), np.zeros(3))
+
+
+def test_adjustment_recovers_exact_cameras_among_moving_points():
+    rng = np.random.default_rng(0)
+    cameras = pose_matrix(
+        Rotation.from_rotvec(rng.normal(0, 0.1, (6, 3))).as_matrix(), rng.normal(0, 0.4, (6, 3))
+    )
+    points = rng.uniform((-3, -2, 4), (3, 2, 9), (120, 3))
+    table = np.stack([project(points, pinhole(300, 300, 0, 0), camera)[0] for camera in cameras], axis=1)
+    table[:30] += rng.normal(0, 8, (30, 6, 2))
+    table[40:60, :2] = table[60:80, 4:] = np.nan
+    start = np.array([camera @ turned(rng.normal(0, 0.01, 3)) for camera in cameras])
+    seen = Sightings.of(table, 240)
+    model = adjust(seen, triangulated(seen, start, 240), 30)
+    assert model.focal == pytest.approx(300, rel=1e-3)
+    assert track_errors(seen, model)[30:].max() < 0.01
+
+
+@pytest.mark.parametrize("seed", [2000, 2001, 2002])
+def test_cameras_depth_and_mask_match_the_labels(seed):
+    scene = solve(sample(seed).video)
+    result = accuracy(scene, sample(seed).scene)
+    assert result["ate"] < 1 and result["delta"] > 90 and result["kept"] > 50
+    assert result["focal_error"] < 10 and result["mask_iou"] > 40
+    assert degrees_apart(scene, sample(seed).scene) < 1
+    assert np.isnan(scene.depth[scene.dynamic_mask]).all()
+    np.testing.assert_allclose(Scene.checked("", scene.arrays).camera_to_world[0], np.eye(4), atol=1e-12)
+
+
+def test_tiny_clips_are_solved():
+    results = [
+        accuracy(solve(sample(seed, TINY).video), sample(seed, TINY).scene) for seed in range(2000, 2005)
+    ]
+    ate, delta, kept = (np.median([result[name] for result in results]) for name in ("ate", "delta", "kept"))
+    assert ate < 1 and delta > 90 and kept > 50
+
+
+def test_translations_share_the_scale_of_depth():
+    truth, scene = sample(2000).scene, solve(sample(2000).video)
+    ours, theirs = (
+        each.camera_to_world[-1, :3, 3] / np.nanmedian(np.where(each.dynamic_mask, np.nan, each.depth))
+        for each in (scene, truth)
+    )
+    assert np.linalg.norm(ours - theirs) < 0.1 * np.linalg.norm(theirs)
+
+
+def test_the_result_is_repeatable():
+    first, second = (solve(sample(2000, TINY).video).arrays for _ in range(2))
+    for name in first:
+        np.testing.assert_array_equal(first[name], second[name])
+
+
+def test_the_world_is_the_first_wanted_camera():
+    scene = reconstruct(sample(2000).video, [8, 12, 20])
+    assert scene.frames.tolist() == [8, 12, 20]
+    np.testing.assert_allclose(scene.camera_to_world[0], np.eye(4), atol=1e-12)
+
+
+@pytest.mark.parametrize("rate", [0, 0.15])
+def test_a_camera_that_stays_in_place_has_poses_and_a_mask_but_no_depth(monkeypatch, rate):
+    filmed = filmed_with(monkeypatch, lambda time: turned(np.array([-0.2, 1, 0]) * rate * time))
+    scene = solve(filmed.video)
+    assert not scene.camera_to_world[:, :3, 3].any() and np.isnan(scene.depth).all()
+    assert degrees_apart(scene, filmed.scene) < 0.3
+    assert scene.dynamic_mask[filmed.scene.dynamic_mask].mean() > 0.7
+    assert scene.dynamic_mask[~filmed.scene.dynamic_mask].mean() < 0.05
+
+
+def test_a_straight_dolly_is_solved_in_its_true_direction(monkeypatch):
+    filmed = filmed_with(monkeypatch, lambda time: pose_matrix(np.eye(3), np.array([0, 0, 0.4 * time])))
+    end = solve(filmed.video).camera_to_world[-1, :3, 3]
+    assert end[2] > 0.99 * np.linalg.norm(end)
+
+
+def test_a_shaking_camera_is_not_taken_for_shuffled_frames(monkeypatch):
+    shakes, steady = np.random.default_rng(0).normal(0, 0.01, (26, 3)), World.draw(3).camera_to_world
+    poses = [steady(frame / 8) @ turned(shake) for frame, shake in enumerate(shakes)]
+    filmed = filmed_with(monkeypatch, lambda time: poses[round(8 * time)])
+    assert accuracy(solve(filmed.video), filmed.scene)["ate"] < 1
+
+
+def test_flicker_is_not_motion():
+    gains = np.random.default_rng(0).uniform(0.7, 1, (SMALL.frames, 1, 1, 1))
+    assert accuracy(solve((sample(2000).video * gains).astype(np.uint8)), sample(2000).scene)["ate"] < 1
+
+
+@pytest.mark.parametrize("grain", [0, 12])
+def test_a_frozen_frame_is_a_still_camera(grain):
+    frozen = sample(2000).video[[0] * 13]
+    scene = solve(
+        np.clip(frozen + np.random.default_rng(0).normal(0, grain, frozen.shape), 0, 255).astype("u1")
+    )
+    np.testing.assert_allclose(scene.camera_to_world, [np.eye(4)] * 4, atol=1e-3)
+    assert np.isnan(scene.depth).all() and scene.dynamic_mask.mean() < 0.01
+
+
+def test_a_panned_still_is_camera_motion_without_object_motion():
+    scene = solve([sample(2000).video[0, :, 3 * frame : 3 * frame + 180] for frame in range(17)])
+    assert scene.camera_to_world[-1, 0, 3] > 0.1
+    assert scene.dynamic_mask.mean() < 0.01
+
+
+def unsolvable_videos():
+    rng = np.random.default_rng(0)
+    return {
+        "blank": (lambda video: np.full_like(video, 90), "too little texture"),
+        "noise": (lambda video: rng.integers(0, 256, video.shape, np.uint8), "does not continue"),
+        "cut": (lambda video: [*video[:9], *sample(2001).video[9:]], "frame 9 does not continue frame 8"),
+        "shuffled": (lambda video: video[np.random.default_rng(0).permutation(len(video))], "frame"),
+        "swapped": (lambda video: video[np.arange(24) ^ 1], "back and forth"),
+        "single": (lambda video: video[:1], "one frame"),
+    }
+
+
+@pytest.mark.parametrize("kind", unsolvable_videos())
+def test_what_is_no_single_shot_is_unsolved(kind):
+    spoil, reason = unsolvable_videos()[kind]
+    with pytest.raises(Unsolved, match=reason):
+        solve(spoil(sample(2000).video))
+
+
+def test_stretches_join_in_one_world_and_scale(monkeypatch):
+    monkeypatch.setattr(reconstruction, "_STRETCH_VIEWS", 5)
+    longer = sample(2000, Format(49, 128, 192, 8))
+    scene = solve(longer.video)
+    result = accuracy(scene, longer.scene)
+    assert len(np.unique(scene.intrinsics[:, 0, 0])) > 1
+    assert result["ate"] < 1 and result["delta"] > 90
+
+
+def test_memory_does_not_grow_with_length(monkeypatch):
+    monkeypatch.setattr(reconstruction, "_STRETCH_VIEWS", 6)
+    tile = cv2.resize(sample(2000).video[0], (192, 128))
+
+    def peak(length):
+        tracemalloc.start()
+        reconstruct((np.roll(tile, 4 * frame, axis=1) for frame in range(length)), [0, length - 1])
+        _, most = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        return most
+
+    assert peak(120) < 1.3 * peak(30)
+
+
+def test_frames_beyond_the_clip_are_bad_input(clip):
+    with pytest.raises(InputError, match="no frame 8"):
+        BundleAnnotator().annotate(clip, [0, 8])
