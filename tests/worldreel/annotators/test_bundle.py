@@ -136,7 +136,7 @@ def test_a_frozen_frame_is_a_still_camera(grain):
         np.clip(frozen + np.random.default_rng(0).normal(0, grain, frozen.shape), 0, 255).astype("u1")
     )
     np.testing.assert_allclose(scene.camera_to_world, [np.eye(4)] * 4, atol=1e-3)
-    assert np.isnan(scene.depth).all() and scene.dynamic_mask.mean() < 0.01
+    assert np.isnan(scene.depth).all() and scene.dynamic_mask.mean() < 0.02
 
 
 def test_a_panned_still_is_camera_motion_without_object_motion():

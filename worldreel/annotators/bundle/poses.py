@@ -184,7 +184,8 @@ def _resect(points: np.ndarray, pixels: np.ndarray, focal: float, start: np.ndar
     local = points @ np.linalg.inv(start).T
     finite = local[:, :3] / np.maximum(local[:, 3:], floor)
     intrinsics, undistorted = pinhole(focal, focal, 0, 0), np.zeros(4)
-    turn, shift = np.zeros((2, 3, 1))
+    turn: np.ndarray = np.zeros((3, 1))
+    shift: np.ndarray = np.zeros((3, 1))
     kept = np.ones(len(points), bool)
     for _ in range(3):
         turn, shift = cv2.solvePnPRefineLM(finite[kept], pixels[kept], intrinsics, undistorted, turn, shift)
