@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from worldreel.data.random_access import read_window
 from worldreel.data.raw_files import file_stamps
 from worldreel.data.sample import Sample
 from worldreel.data.sets.spatialvid.annotations import Annotations
@@ -12,8 +13,8 @@ from worldreel.data.sets.spatialvid.metadata import Metadata
 from worldreel.data.sets.videos import Geometry, VideoShot
 from worldreel.data.shot import Shot
 from worldreel.errors import Faults, InputError
+from worldreel.media.clip import Clip
 from worldreel.media.format import Format, Window
-from worldreel.media.resize import resize_image
 
 
 def spatialvid_shots(
@@ -64,7 +65,10 @@ class SpatialVidShot(Shot):
                 f"{self.labels.folder}: its annotations end before frame {window.source_frames[-1]}"
             )
         scene = self.labels.scene(rows, window)
-        video = _read_window(self._video, self.stored, window)
+        whole = Clip.open(self._video)
+        if (whole.stored.frames, whole.stored.size) != (self.stored.frames, self.stored.size):
+            raise InputError(f"{whole.path}: is {whole.stored}, but was annotated as {self.stored}")
+        video = read_window(whole, window)
         return Sample(self.clip(window), video, window.format.fps, self.labels.caption(), scene)
 
     @property
@@ -80,19 +84,4 @@ class ReannotatedShot(VideoShot):
         return self.labels.caption()
 
     def video(self, window: Window) -> np.ndarray:
-        return _read_window(self.path, self.stored, window)
-
-
-def _read_window(path: Path, expected: Format, window: Window) -> np.ndarray:
-    """Seeks to the window, where streaming would decode every frame before it."""
-    import decord
-
-    try:
-        reader = decord.VideoReader(str(path.absolute()), num_threads=1)
-        count, frames = len(reader), reader.get_batch(window.source_frames).asnumpy()
-    except (decord.DECORDError, RuntimeError, IndexError) as error:
-        raise InputError(f"{path}: missing, cut short or not a video; download its group again") from error
-    del reader  # While it lives, it keeps decoding ahead.
-    if (count, *frames.shape[1:3]) != (expected.frames, *expected.size):
-        raise InputError(f"{path}: has {count} frames of {frames.shape[1:3]}, but is listed as {expected}")
-    return np.stack([resize_image(frame[window.crop.slices], window.format.size) for frame in frames])
+        return read_window(self.whole, window)
