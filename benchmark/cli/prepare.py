@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from benchmark.cli.split import ClipFormat, MetadataFile, Workers
-from worldreel.data.sets.catalogue import DataSet, Origin
+from worldreel.data.sets.catalogue import DEFAULT_WINDOWS, DataSet, Origin
 from worldreel.errors import InputError
 from worldreel.media.format import PAPER_FORMAT, Format
 from worldreel.parallel import DEFAULT_WORKERS
@@ -27,7 +27,9 @@ def prepare(
     depth: Annotated[Path | None, typer.Option(help="A folder of GeometryCrafter's output.")] = None,
     captions: Annotated[Path | None, typer.Option(help="A CSV with the columns clip and prompt.")] = None,
     exclude: Annotated[list[Path] | None, typer.Option(help="A manifest whose clips to leave out.")] = None,
-    windows: Annotated[int, typer.Option(min=1, help="The most windows to cut from one video.")] = 8,
+    windows: Annotated[
+        int, typer.Option(min=1, help="The most windows to cut from one video.")
+    ] = DEFAULT_WINDOWS,
     limit: Annotated[
         int | None,
         typer.Option(min=1, help="The most videos to take.", show_default="all; 64 procedural scenes"),

@@ -5,28 +5,21 @@ objects' part is the root mean square over the pixels of how far each surface po
 in median depths. Under a plain mean, the still background would drown it.
 """
 
+import math
+
 import numpy as np
 from scipy.ndimage import distance_transform_edt
 from scipy.spatial import KDTree
-from scipy.spatial.transform import Rotation
 
 from benchmark.splits.manifest import MOTION_DECIMALS, Motion
+from metrics.geometry.depth import median_depth
+from metrics.geometry.trajectory import path_length, path_rotation
 from worldreel.annotators.base import Unsolved
 from worldreel.cameras import back_project, is_valid_depth
 from worldreel.scene import Scene
 
 _POINTS_ACROSS = 90  # Maps are thinned to about this many rows for the nearest-point search.
 _PROXY_SPEED = 0.25  # A convention: whatever moves is taken to cover half the near depth each second.
-
-
-def path_length(camera_to_world: np.ndarray) -> float:
-    return float(np.linalg.norm(np.diff(camera_to_world[:, :3, 3], axis=0), axis=1).sum())
-
-
-def turned_angle(camera_to_world: np.ndarray) -> float:
-    """Radians, summed over neighbouring poses."""
-    rotations = Rotation.from_matrix(camera_to_world[:, :3, :3])
-    return float(np.sum((rotations[:-1].inv() * rotations[1:]).magnitude()))
 
 
 def scene_flow_motion(scene: Scene) -> Motion:
@@ -56,8 +49,7 @@ def nearest_point_motion(scene: Scene) -> Motion:
 
 def proxy_motion(camera_to_world: np.ndarray, moving_share: float, seconds: float, formula: str) -> Motion:
     """Without depth, lengths stay in SpatialVID's units, in which each clip's near depth is 0.5."""
-    camera = path_length(camera_to_world) + turned_angle(camera_to_world)
-    return _rounded(camera, moving_share**0.5 * seconds * _PROXY_SPEED, formula)
+    return _rounded(_camera_motion(camera_to_world, 1), moving_share**0.5 * seconds * _PROXY_SPEED, formula)
 
 
 def _moving_points(
@@ -75,12 +67,13 @@ def _moving_points(
 
 
 def _in_median_depths(scene: Scene, travel: float | None, formula: str) -> Motion:
-    depth, poses = scene.arrays["depth"], scene.arrays["camera_to_world"]
-    if not (known := is_valid_depth(depth)).any():
+    if np.isnan(unit := median_depth(scene.arrays["depth"])):
         raise Unsolved("it has no valid depth")
-    unit = float(np.median(depth[known]))
-    camera = path_length(poses) / unit + turned_angle(poses)
-    return _rounded(camera, None if travel is None else travel / unit, formula)
+    return _rounded(_camera_motion(scene.arrays["camera_to_world"], unit), travel and travel / unit, formula)
+
+
+def _camera_motion(camera_to_world: np.ndarray, unit: float) -> float:
+    return path_length(camera_to_world) / unit + math.radians(path_rotation(camera_to_world))
 
 
 def _rounded(camera: float, objects: float | None, formula: str) -> Motion:

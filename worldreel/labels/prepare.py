@@ -7,6 +7,7 @@ from pathlib import Path
 from worldreel.annotators.base import Unsolved
 from worldreel.data.holdout import is_held_out, own_id
 from worldreel.data.prepared import recipe_of, save_prepared
+from worldreel.data.sets.catalogue import DEFAULT_WINDOWS
 from worldreel.data.shot import Shot
 from worldreel.errors import InputError
 from worldreel.files import digest, is_litter
@@ -15,8 +16,6 @@ from worldreel.labels.label import LABEL_VERSION, label_sample
 from worldreel.media.format import PAPER_FORMAT, Format, Window
 from worldreel.parallel import DEFAULT_WORKERS, run_each
 from worldreel.progress import note
-
-DEFAULT_WINDOWS = 8
 
 
 @dataclass(frozen=True)

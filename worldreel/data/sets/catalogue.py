@@ -11,6 +11,7 @@ from worldreel.errors import InputError
 if TYPE_CHECKING:
     from worldreel.data.shot import Shot
 
+DEFAULT_WINDOWS = 8  # From one video, so that a long one does not crowd out the rest.
 _PROCEDURAL_SCENES = 64
 
 
