@@ -4,9 +4,10 @@ import hashlib
 import json
 import os
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import platformdirs
@@ -16,6 +17,21 @@ Arrays = dict[str, np.ndarray]
 
 def cache_root() -> Path:
     return Path(os.environ.get("WORLDREEL_CACHE") or platformdirs.user_cache_dir("worldreel")).expanduser()
+
+
+def cache_path(kind: str, key: str, suffix: str) -> Path:
+    return cache_root() / kind / key[:2] / f"{key}{suffix}"
+
+
+def remembered(kind: str, key: str, compute: Callable[[], Any]) -> Any:
+    """A JSON value from the cache, computed and stored if it is not there."""
+    path = cache_path(kind, key, ".json")
+    try:
+        return json.loads(path.read_bytes())
+    except (OSError, ValueError):
+        value = compute()
+        write_text(path, json.dumps(value))
+        return value
 
 
 def file_digest(path: Path) -> str:

@@ -1,6 +1,5 @@
 """A clip on disk: a video, a folder of frames or a single image, seen through an optional window."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import astuple, dataclass, replace
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from worldreel.errors import InputError
-from worldreel.files import cache_root, digest, file_digest, write_text
+from worldreel.files import digest, file_digest, remembered
 from worldreel.media.format import DEFAULT_FPS, Format, Window, check_limits
 from worldreel.media.images import IMAGE_SUFFIXES, checked_size, frame_files, read_image
 from worldreel.media.resize import resize_image
@@ -39,12 +38,7 @@ class Clip:
             content = digest(_READER_VERSION, [file_digest(file) for file in images or (path,)])
         except OSError as error:
             raise InputError(f"{error.filename}: {error.strerror}") from error
-        record = cache_root() / "formats" / content[:2] / f"{content}.json"
-        try:
-            stored = Format(*json.loads(record.read_bytes()))
-        except (OSError, ValueError):
-            stored = _probe(path, images)
-            write_text(record, json.dumps(astuple(stored)))
+        stored = Format(*remembered("formats", content, lambda: astuple(_probe(path, images))))
         return cls(path, content, stored, images)
 
     @property

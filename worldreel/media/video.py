@@ -107,7 +107,8 @@ def write_video(path: Path, frames: Iterable[np.ndarray], fps: float, *, lossles
     """H.264: close to the frames and playable in a browser, or else exact in RGB."""
     with atomic_path(path) as partial, av.open(str(partial.absolute()), "w") as container:
         rate = Fraction(fps).limit_denominator(1001)
-        options = {"crf": "0" if lossless else "12", "preset": "veryfast", "threads": "1"}
+        # With threads or its macroblock tree, x264 encodes the same frames differently from run to run.
+        options = {"crf": "0" if lossless else "12", "preset": "veryfast", "threads": "1", "mbtree": "0"}
         stream = container.add_stream("libx264rgb" if lossless else "libx264", rate, options)
         assert isinstance(stream, av.VideoStream)
         for number, frame in enumerate(frames):

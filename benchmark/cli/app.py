@@ -1,0 +1,38 @@
+"""The verbs, and the exit code of each kind of failure."""
+
+import sys
+import traceback
+
+import typer
+
+from benchmark.cli import demo, geometry, score, table, weights
+from worldreel.errors import InputError, RunError
+
+BAD_INPUT, RUN_FAILED = 2, 4
+
+app = typer.Typer(
+    help="Evaluate 4D video generators.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for verb in (demo.demo, score.score, table.table, geometry.geometry):
+    app.command()(verb)
+app.add_typer(weights.app, name="weights")
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="worldreel")
+    except InputError as error:
+        for fault in error.faults:
+            print(f"error: {fault}", file=sys.stderr)
+        sys.exit(BAD_INPUT)
+    except (RunError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(RUN_FAILED)
+    # Python's own exit code for a crash, 1, would read as a regression.
+    except Exception:
+        traceback.print_exc()
+        sys.exit(RUN_FAILED)

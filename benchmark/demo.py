@@ -1,0 +1,48 @@
+"""`worldreel demo` as a function: scenes, generators, scores."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from baselines.generator import Generation, Request
+from baselines.registry import generator_named
+from benchmark.results import Results
+from benchmark.scoring.options import ScoreOptions
+from benchmark.scoring.score import score
+from benchmark.storage import check_destination
+from metrics.protocols import Protocol
+from worldreel.data.procedural.render import procedural_sample
+from worldreel.errors import InputError
+from worldreel.files import seed_from, write_text
+from worldreel.media.format import Format
+from worldreel.progress import progress_bar
+from worldreel.scene import geometry_frames
+
+FORMAT = Format(17, 128, 192, 8.0)
+METHODS = ("exact-labels", "noisy-depth", "reversed-path", "claimed-motion", "pan", "shuffled", "blurred")
+_MARKER = ".worldreel-demo"
+
+
+def demo(out: Path, clips: int = 16, methods: Sequence[str] = METHODS) -> Results:
+    check_destination(out)
+    videos = out / "videos"
+    if videos.exists() and not (videos / _MARKER).exists():
+        raise InputError(
+            f"{videos}: is not from an earlier demo and would be overwritten; choose another --out"
+        )
+    write_text(videos / _MARKER, "")
+
+    requests = {}
+    for seed in range(clips):
+        sample = procedural_sample(seed, FORMAT, geometry_frames(FORMAT.frames))
+        real = Generation(sample.video, sample.fps, sample.scene)
+        real.save(videos / "reference", sample.clip)
+        requests[sample.clip] = Request(sample.video[0], sample.caption, seed_from(sample.clip), FORMAT, real)
+    with progress_bar("Generating", len(methods) * clips) as advance:
+        for method in methods:
+            for clip, generation in zip(
+                requests, generator_named(method).generate_all(requests.values()), strict=True
+            ):
+                generation.save(videos / method, clip)
+                advance()
+    options = ScoreOptions(reference=videos / "reference", protocol=Protocol("lite"))
+    return score([videos / method for method in methods], out, options)

@@ -1,0 +1,116 @@
+"""Everything that can be wrong with the input is found here, before any network loads."""
+
+import difflib
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmark.scoring.cases import Case, cases_of
+from benchmark.scoring.inputs import find_inputs, open_all
+from benchmark.scoring.matching import some
+from benchmark.scoring.options import ScoreOptions
+from benchmark.scoring.scenes import FramesByClip, attach_annotations, attach_scenes
+from metrics.recipe import Input, Recipe
+from worldreel.errors import Faults
+from worldreel.media.clip import Clip
+
+_SUPPLIED_BY: dict[Input, str] = {
+    "reference": "real clips (--reference)",
+    "image": "input images (--images or --reference)",
+    "scene": "a scene file <id>.npz beside each video",
+    "labels": "a scene file <id>.npz beside each real clip",
+}
+
+
+@dataclass(frozen=True)
+class Plan:
+    cases: list[Case]
+    recipes: list[Recipe]
+    geometry_frames: FramesByClip
+    annotator: str | None
+    notes: list[str]
+
+
+def preflight(folders: Sequence[Path], options: ScoreOptions) -> Plan:
+    faults = Faults()
+    notes: list[str] = []
+    wanted = _named_recipes(options, faults)
+    splits = find_inputs(folders, options, faults, notes)
+    paths = [
+        path
+        for files in splits
+        for samples in files.methods.values()
+        for own in samples.values()
+        for path in own.values()
+    ]
+    paths += [path for files in splits for path in (*files.reference.values(), *files.images.values())]
+    opened = open_all(paths, Clip.open, faults)
+    cases = [
+        case
+        for files in splits
+        for clip in files.split.clips
+        for case in cases_of(files, clip, opened, options, faults, notes)
+    ]
+    if several := sorted({case.method for case in cases if case.sample}):
+        notes.append(f"{some(several)}: files named <clip>-<n> are scored as samples of one clip.")
+    frames = attach_scenes(cases, faults, notes) if any("scene" in recipe.inputs for recipe in wanted) else {}
+
+    recipes, skipped = [], defaultdict(list)
+    for recipe in wanted:
+        if not (need := _unmet_need(recipe, cases, options, complete=not faults)):
+            recipes.append(recipe)
+        elif options.metrics:
+            faults.append(f"{recipe.name} needs {need}")
+        elif "scene" not in recipe.inputs:
+            skipped[need].append(recipe.name)
+    reasons = [f"Not scored: {', '.join(names)}, for want of {need}." for need, names in skipped.items()]
+    if cases and not recipes and not options.metrics:
+        faults += reasons
+
+    identity = None
+    if any("annotation" in recipe.inputs for recipe in recipes):
+        from worldreel.annotators.choose import annotator_named
+
+        with faults.collect():
+            annotator = annotator_named(options.annotator or options.protocol.default_annotator)
+            attach_annotations(cases, frames, annotator, faults)
+            identity = annotator.identity
+    faults.raise_if_any()
+    return Plan(cases, recipes, frames, identity, list(dict.fromkeys(notes + reasons)))
+
+
+def _named_recipes(options: ScoreOptions, faults: Faults) -> list[Recipe]:
+    recipes = options.protocol.recipes
+    for name in options.metrics:
+        if name not in recipes:
+            close = difflib.get_close_matches(name, recipes, 1)
+            hint = f"did you mean {close[0]}?" if close else f"it has {', '.join(recipes)}"
+            faults.append(f"the {options.protocol.name} protocol has no metric {name!r}; {hint}")
+    return [recipe for name, recipe in recipes.items() if name in options.metrics or not options.metrics]
+
+
+def _unmet_need(recipe: Recipe, cases: list[Case], options: ScoreOptions, complete: bool) -> str | None:
+    """What the inputs lack for this metric. Unless `complete`, faults have cost some cases."""
+    with_scene = [case for case in cases if "scene" in case.scenes]
+    supplied = {
+        "reference": options.reference,
+        "image": options.reference or options.images,
+        "scene": with_scene or not complete,
+        "labels": all("labels" in case.scenes for case in with_scene) or not complete,
+    }
+    for name, source in _SUPPLIED_BY.items():
+        if name in recipe.inputs and not supplied[name]:
+            return source
+    if short := [
+        case.video for case in cases if case.video.format.frames < recipe.min_frames(case.video.format)
+    ]:
+        listed = some(f"{video.path} has {video.format.frames}" for video in short)
+        return f"at least {recipe.min_frames(short[0].format)} frames ({listed})"
+    if small := [case.video for case in cases if min(case.video.format.size) < recipe.min_side]:
+        return f"frames of at least {recipe.min_side} pixels a side ({some(f'{v.path} is {v.format}' for v in small)})"
+    if recipe.metric.kind == "frechet" and complete:
+        for split in dict.fromkeys(case.split for case in cases):
+            if len({case.clip for case in cases if case.split == split}) < 2:
+                return f"at least 2 clips (the split {split!r} has 1)"
+    return None

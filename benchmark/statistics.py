@@ -1,0 +1,102 @@
+"""95% intervals and paired tests. The clip is the unit throughout."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import special
+
+ALPHA = 0.05
+JACKKNIFE_GROUPS = 10
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """`low`, `high` and `p` are NaN where there are too few clips. `p` tests for a value of 0."""
+
+    value: float
+    low: float = math.nan
+    high: float = math.nan
+    p: float = math.nan
+
+    def within(self, least: float, most: float) -> "Estimate":
+        low, high = np.clip([self.low, self.high], least, most).tolist()
+        return Estimate(self.value, low, high, self.p)
+
+
+def _student(value: float, variance: float, freedom: int) -> Estimate:
+    error = math.sqrt(variance)
+    margin = error * special.stdtrit(freedom, 1 - ALPHA / 2)
+    p = 2 * special.stdtr(freedom, -abs(value) / error) if error else float(value == 0)
+    return Estimate(value, float(value - margin), float(value + margin), float(p))
+
+
+def mean_estimate(values: np.ndarray) -> Estimate:
+    """Student's interval. On differences between two methods, this is the paired t-test."""
+    if len(values) < 2:
+        return Estimate(float(values[0]) if len(values) else math.nan)
+    return _student(float(values.mean()), float(values.var(ddof=1)) / len(values), len(values) - 1)
+
+
+def share_estimate(values: np.ndarray) -> Estimate:
+    """Wilson's interval."""
+    count, share, z = len(values), float(values.mean()), float(special.ndtri(1 - ALPHA / 2))
+    centre = (count * share + z**2 / 2) / (count + z**2)
+    margin = z * math.sqrt(count * share * (1 - share) + z**2 / 4) / (count + z**2)
+    return Estimate(share, min(centre - margin, share), max(centre + margin, share))
+
+
+def share_difference(differences: np.ndarray) -> Estimate:
+    """Bonett and Price's adjusted interval, and the exact sign test (McNemar's, for one sample a clip)."""
+    padded = np.append(differences, (-1, 1))
+    margin = special.ndtri(1 - ALPHA / 2) * padded.std() / math.sqrt(len(padded))
+    wins, losses = np.count_nonzero(differences > 0), np.count_nonzero(differences < 0)
+    p = min(1.0, 2 * float(special.bdtr(min(wins, losses), wins + losses, 0.5)))
+    return Estimate(float(differences.mean()), padded.mean() - margin, padded.mean() + margin, p).within(
+        -1, 1
+    )
+
+
+@dataclass(frozen=True)
+class Jackknife:
+    """A statistic on all groups of clips, without each group, and without each two neighbouring groups."""
+
+    whole: float
+    one_out: list[float]
+    two_out: list[float]
+
+    @classmethod
+    def of(cls, statistic: Callable[[tuple[int, ...]], float], groups: int) -> Self:
+        """`statistic` takes the groups to leave out, and is always left with two or more."""
+        singles = range(groups if groups >= 3 else 0)
+        pairs = range(groups if groups >= 5 else 0)
+        return cls(
+            statistic(()),
+            [statistic((group,)) for group in singles],
+            [statistic((group, (group + 1) % groups)) for group in pairs],
+        )
+
+    def __sub__(self, other: "Jackknife") -> "Jackknife":
+        """For the same groups of clips on both sides, which makes the test a paired one."""
+        one_out, two_out = np.subtract(self.one_out, other.one_out), np.subtract(self.two_out, other.two_out)
+        return Jackknife(self.whole - other.whole, one_out.tolist(), two_out.tolist())
+
+    def estimate(self) -> Estimate:
+        groups, one_out = len(self.one_out), np.array(self.one_out)
+        if not groups:
+            return Estimate(self.whole)
+        variance = (groups - 1) * one_out.var()
+        if self.two_out:
+            # The jackknife counts twice the variance that pairs of groups add (Efron and Stein, 1981).
+            # Between two similar sets that is all the variance there is, so it is measured and taken off.
+            pair_effects = (groups - 2) * np.array(self.two_out) - (groups - 1) * (
+                one_out + np.roll(one_out, -1)
+            )
+            variance = max(variance - pair_effects.var(ddof=1) * (groups - 1) / (2 * groups), variance / 2)
+        return _student(self.whole, float(variance), groups - 1)
+
+
+def group_count(clips: int) -> int:
+    return min(clips, JACKKNIFE_GROUPS)

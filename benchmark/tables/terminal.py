@@ -1,0 +1,75 @@
+"""Tables for the terminal."""
+
+import io
+
+from rich import box
+from rich.console import Console
+from rich.table import Table as RichTable
+from rich.text import Text
+
+from benchmark.results import Results
+from benchmark.tables.layout import NOT_SIGNIFICANT, Cell, Table, lay_out
+from benchmark.tables.paragraph import protocol_paragraph
+
+_RANK_STYLES: dict[int | None, str] = {1: "bold", 2: "underline"}
+_GAP = 2
+
+
+def terminal(results: Results) -> str:
+    """Styled if stdout is a terminal, where columns that do not fit continue below."""
+    screen = Console()
+    width = screen.width if screen.is_terminal else 10_000
+    text = io.StringIO()
+    console = Console(
+        file=text, force_terminal=screen.is_terminal, width=width, markup=False, highlight=False, emoji=False
+    )
+    for table in lay_out(results):
+        console.print(table.title, style="bold")
+        for columns in _pages(table, width):
+            console.print(_page(table, columns))
+        for note in table.notes:
+            console.print(note)
+        console.print()
+    console.print(protocol_paragraph(results.run, "Starred, grey"), width=min(width, 110))
+    return "".join(f"{line.rstrip()}\n" for line in text.getvalue().splitlines())
+
+
+def _pages(table: Table, width: int) -> list[list[int]]:
+    room = width - max(map(len, ["method", *table.rows]))
+    pages: list[list[int]] = [[]]
+    used = 0
+    for index, heading in enumerate(table.headings):
+        texts = [
+            *heading,
+            *(
+                text
+                for cells in table.rows.values()
+                for text in (cells[index].interval, cells[index].value + "*")
+            ),
+        ]
+        needed = max(map(len, texts)) + _GAP
+        if pages[-1] and used + needed > room:
+            pages.append([])
+            used = 0
+        pages[-1].append(index)
+        used += needed
+    return pages
+
+
+def _page(table: Table, columns: list[int]) -> RichTable:
+    page = RichTable(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 0, 0, _GAP - 1), pad_edge=False)
+    page.add_column("method")
+    previous = None
+    for split, label in (table.headings[index] for index in columns):
+        above = f"{split if split != previous else ''}\n" if len(table.splits) > 1 else ""
+        page.add_column(Text(above + label), justify="right")
+        previous = split
+    for method, cells in table.rows.items():
+        page.add_row(Text(method), *(_cell(cells[index]) for index in columns))
+    return page
+
+
+def _cell(cell: Cell) -> Text:
+    mark = "*" if cell.static else NOT_SIGNIFICANT * cell.doubtful_lead
+    value = Text(cell.value, "bright_black" if cell.static else _RANK_STYLES.get(cell.rank, ""))
+    return Text.assemble(value, mark, ("\n" + cell.interval if cell.interval else "", "dim"))

@@ -1,0 +1,39 @@
+"""`worldreel weights` as functions."""
+
+from pathlib import Path
+
+from metrics.extraction import Extraction
+from metrics.protocols import Protocol, ProtocolName
+from metrics.recipe import Feature
+from worldreel.errors import Faults
+from worldreel.weights.file import LocalWeights, WeightFile
+from worldreel.weights.store import locate
+
+
+def _features(name: ProtocolName | None) -> list[Feature]:
+    """One feature for each network of that protocol, or of both."""
+    protocols = [Protocol(name)] if name else [Protocol("paper"), Protocol("lite")]
+    recipes = [recipe for protocol in protocols for recipe in protocol.recipes.values()]
+    return list({own.backbone: own for recipe in recipes for own in recipe.features if own.weights}.values())
+
+
+def weight_files(protocol: ProtocolName | None = None) -> list[WeightFile]:
+    return list(dict.fromkeys(file for feature in _features(protocol) for file in feature.weights))
+
+
+def verify(folder: Path, protocol: ProtocolName | None = None) -> list[LocalWeights]:
+    """Check every file's checksum, where one is known, and load it into its network."""
+    faults = Faults()
+    found: dict[WeightFile, LocalWeights] = {}
+    for file in weight_files(protocol):
+        with faults.collect():
+            found |= locate([file], folder)
+    for local in found.values():
+        if local.is_published is False:
+            faults.append(f"{local.path}: its SHA-256 is not that of {local.file.source}")
+    for feature in _features(protocol):
+        if found.keys() >= set(feature.weights):
+            with faults.collect():
+                Extraction([feature], found, "cpu")
+    faults.raise_if_any()
+    return list(found.values())

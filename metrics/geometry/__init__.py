@@ -1,0 +1,1 @@
+"""Depth, camera and motion scores of a 4D scene."""

@@ -1,0 +1,63 @@
+"""Depth errors under one scale a clip."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from worldreel.cameras import is_valid_depth
+
+# What an invalid prediction counts as, in median depths. It is the floor that MonST3R and CUT3R use.
+_FLOOR = 1e-5
+
+
+@dataclass(frozen=True)
+class DepthErrors:
+    log_rmse: float
+    delta1: float  # Percent.
+    predicted_median: float
+    reference_median: float
+
+
+def median(values: np.ndarray) -> float:
+    """NumPy's median, by its vectorised selection, which serves only one rank at a time. NaN if empty."""
+    if not values.size:
+        return np.nan
+    middle = values.size // 2
+    parted = np.partition(values.ravel(), middle)
+    return float(parted[middle] if values.size % 2 else (float(parted[:middle].max()) + parted[middle]) / 2)
+
+
+def median_depth(depth: np.ndarray) -> float:
+    valid = is_valid_depth(depth)
+    return median(depth if valid.all() else depth[valid])
+
+
+def resize_maps(maps: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
+    """By nearest pixel, which blends neither across depth edges nor with invalid values."""
+    if maps.shape[1:3] == size:
+        return maps
+    as_numbers = maps.view(np.uint8) if maps.dtype == bool else maps
+    resized = [cv2.resize(item, size[::-1], interpolation=cv2.INTER_NEAREST_EXACT) for item in as_numbers]
+    return np.stack(resized).view(maps.dtype)
+
+
+def depth_errors(predicted: np.ndarray, reference: np.ndarray) -> DepthErrors | None:
+    """Of (N, H, W) maps, on the reference's valid pixels; None if it has none.
+
+    Both medians are taken over those pixels, so that holes in the reference do not shift the scale.
+    """
+    predicted = resize_maps(predicted, reference.shape[1:])
+    if not (valid := is_valid_depth(reference)).all():
+        predicted, reference = predicted[valid], reference[valid]
+    if not reference.size:
+        return None
+    medians = median_depth(predicted), median(reference)
+    with np.errstate(all="ignore"):
+        ratio = predicted / np.float32(medians[0])
+        np.copyto(ratio, np.float32(_FLOOR), where=~((ratio > _FLOOR) & (ratio < np.inf)))
+        ratio *= np.float32(medians[1])
+        ratio /= reference
+    close = np.count_nonzero((ratio < 1.25) & (ratio > 0.8))
+    squares = cv2.norm(np.log(ratio, out=ratio).reshape(1, -1), cv2.NORM_L2SQR)
+    return DepthErrors(float(np.sqrt(squares / ratio.size)), 100 * close / ratio.size, *medians)
