@@ -1,10 +1,23 @@
-"""Inference-only stand-ins for torch layers: the same values, sooner."""
+"""Rewrites of torch layers that give the same values, sooner."""
 
 from itertools import pairwise
+from typing import TypeVar
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+
+Network = TypeVar("Network", bound=nn.Module)
+
+
+def to_channels_last(network: Network) -> Network:
+    """The layout in which convolutions run fastest."""
+    for layer in network.modules():
+        if isinstance(layer, nn.Conv2d | nn.ConvTranspose2d):
+            layer.weight.data = layer.weight.to(memory_format=torch.channels_last)
+        elif isinstance(layer, nn.Conv3d):
+            layer.weight.data = layer.weight.to(memory_format=torch.channels_last_3d)
+    return network
 
 
 class InstanceNorm(nn.Module):

@@ -5,15 +5,15 @@ import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from worldreel.errors import InputError
+from worldreel.layers import Network, to_channels_last
 
-Network = TypeVar("Network", bound=nn.Module)
 _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16}
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 
@@ -33,18 +33,13 @@ class Runtime:
         except (RuntimeError, AssertionError, ImportError) as error:
             raise InputError(f"cannot run {precision} on {device!r}: {str(error).splitlines()[0]}") from error
         if chosen.type == "cpu":
-            _keep_freed_memory()
+            keep_freed_memory()
         return cls(chosen, _DTYPES[precision])
 
     def place(self, network: Network) -> Network:
         """Ready a network for inference, with convolutions in the layout that runs fastest."""
-        network.eval().requires_grad_(False).to(self.device, self.dtype)
-        for layer in network.modules():
-            if isinstance(layer, nn.Conv2d | nn.ConvTranspose2d):
-                layer.weight.data = layer.weight.to(memory_format=torch.channels_last)
-            elif isinstance(layer, nn.Conv3d):
-                layer.weight.data = layer.weight.to(memory_format=torch.channels_last_3d)
-        return network
+        network.eval().requires_grad_(False)
+        return to_channels_last(nn.Module.to(network, self.device, self.dtype))
 
     def pixels(self, frames: np.ndarray) -> Tensor:
         """(N, H, W, 3) uint8 frames as a float32 (N, 3, H, W) tensor in 0..255, channels last."""
@@ -58,7 +53,7 @@ def exact_inference() -> Iterator[None]:
         yield
 
 
-def _keep_freed_memory() -> None:
+def keep_freed_memory() -> None:
     """glibc hands each large activation back to the kernel, and pays for its page faults again."""
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)

@@ -5,7 +5,7 @@ import traceback
 
 import typer
 
-from benchmark.cli import demo, geometry, score, table, weights
+from benchmark.cli import demo, generate, geometry, prepare, score, split, table, train, weights
 from worldreel.errors import InputError, RunError
 
 BAD_INPUT, RUN_FAILED = 2, 4
@@ -17,8 +17,17 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for verb in (demo.demo, score.score, table.table, geometry.geometry):
+for verb in (
+    demo.demo,
+    score.score,
+    table.table,
+    geometry.geometry,
+    prepare.prepare,
+    train.train,
+    generate.generate,
+):
     app.command()(verb)
+app.add_typer(split.app, name="split")
 app.add_typer(weights.app, name="weights")
 
 

@@ -1,0 +1,1 @@
+"""The WorldReel model, on the CogVideoX classes of diffusers."""

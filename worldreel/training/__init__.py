@@ -1,0 +1,1 @@
+"""Training WorldReel, stage by stage."""

@@ -1,0 +1,154 @@
+"""A training run's TOML file. It may start from a preset, and changes only the keys that it names."""
+
+import tomllib
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, Self
+
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+
+from worldreel.errors import InputError
+from worldreel.media.format import Format
+from worldreel.settings import Settings, read_toml
+
+PRESETS = Path(__file__).with_name("presets")
+
+
+class Variant(NamedTuple):
+    geo_motion: bool
+    joint: bool
+    freeze_dpt: bool = False
+
+
+VariantName = Literal["base-finetuned", "without-geo-motion", "without-joint", "freeze-dpt", "full"]
+VARIANTS: dict[VariantName, Variant] = {
+    "base-finetuned": Variant(geo_motion=False, joint=False),
+    "without-geo-motion": Variant(geo_motion=False, joint=True),
+    "without-joint": Variant(geo_motion=True, joint=False),
+    "freeze-dpt": Variant(geo_motion=True, joint=True, freeze_dpt=True),
+    "full": Variant(geo_motion=True, joint=True),
+}
+
+
+class DataSet(Settings):
+    folder: Path | None = None  # Of `worldreel prepare`; relative to the TOML file.
+    procedural: PositiveInt | None = None  # How many scenes.
+    weight: NonNegativeFloat = 1.0
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if (self.folder is None) == (self.procedural is None):
+            raise ValueError("give either `folder` or `procedural`")
+        return self
+
+
+class Stage(Settings):
+    steps: PositiveInt
+    batch: PositiveInt  # Clips a step, over all processes.
+    learning_rate: PositiveFloat
+    schedule: Literal["constant", "cosine"] = "constant"
+    warmup: NonNegativeInt = 0
+    weight_decay: NonNegativeFloat = 1e-4
+
+
+class VaeStage(Stage):
+    architecture: dict[str, Any]
+    crop: tuple[PositiveInt, PositiveInt, PositiveInt]  # Frames, height and width, until the last steps.
+    whole_steps: NonNegativeInt
+
+
+class BaseStage(Stage):
+    architecture: dict[str, Any]
+
+
+class DptStage(Stage):
+    architecture: dict[str, Any] = {}  # noqa: RUF012
+
+
+class LossWeights(Settings):
+    flow: NonNegativeFloat = 5.0
+    dpt: NonNegativeFloat = 0.1
+    regularisers: NonNegativeFloat = 0.5
+
+
+class Sampling(Settings):
+    num_inference_steps: PositiveInt = 50
+    guidance_scale: PositiveFloat = 6.0
+
+
+class Execution(Settings):
+    """How the work is done. These keys can change between a run and its resumption."""
+
+    precision: Literal["no", "bf16"] = "bf16"
+    micro_batch: PositiveInt | None = None  # Clips at once in one process; gradients accumulate.
+    gradient_checkpointing: bool = False
+    checkpoint_every: PositiveInt = 1000
+    keep_checkpoints: PositiveInt = 1
+    samples: bool = True  # A video at each checkpoint.
+    trackers: list[str] = ["tensorboard"]  # noqa: RUF012
+
+
+class TrainConfig(Settings):
+    variant: VariantName = "full"
+    seed: NonNegativeInt = 0
+    format: str
+    checkpoint: str | None = (
+        None  # A CogVideoX image-to-video pipeline. Without one, `vae` and `base` make it.
+    )
+    lora_rank: PositiveInt | None = None  # Without one, all of the transformer is tuned.
+    prompt_dropout: NonNegativeFloat = 0.1
+    data: list[DataSet]
+    vae: VaeStage | None = None
+    base: BaseStage | None = None
+    diffusion: Stage
+    dpt: DptStage
+    joint: Stage
+    loss_weights: LossWeights = LossWeights()
+    sampling: Sampling = Sampling()
+    execution: Execution = Execution()
+
+    @property
+    def clip_format(self) -> Format:
+        return Format.parse(self.format)
+
+    @model_validator(mode="after")
+    def _is_trainable(self) -> Self:
+        if self.checkpoint is None and not (self.vae and self.base):
+            raise ValueError("name a `checkpoint`, or give [vae] and [base] to train one")
+        if self.clip_format.frames % 8 != 1 or self.clip_format.frames == 1:
+            raise ValueError(
+                f"`format` has {self.clip_format.frames} frames, but CogVideoX takes 9, 17, 25, ..."
+            )
+        return self
+
+
+def load_config(source: str | Path) -> TrainConfig:
+    """From a TOML file, or the name of a preset."""
+    presets = {path.stem: path for path in PRESETS.glob("*.toml")}
+    settings = {"preset": source} if source in presets else read_toml(Path(source))
+    if (name := settings.pop("preset", None)) is not None:
+        if str(name) not in presets:
+            raise InputError(
+                f"{source}: there is no preset {name!r}; choose from {', '.join(sorted(presets))}"
+            )
+        settings = _overlaid(tomllib.loads(presets[name].read_text(encoding="utf-8")), settings)
+    config = TrainConfig.checked(source, settings)
+    folder = Path(source).parent
+    data = [
+        own.model_copy(update={"folder": folder / own.folder.expanduser()}) if own.folder else own
+        for own in config.data
+    ]
+    local = config.checkpoint and folder / Path(config.checkpoint).expanduser()
+    return config.model_copy(
+        update={"data": data} | ({"checkpoint": str(local)} if local and local.is_dir() else {})
+    )
+
+
+def _overlaid(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    def merged(key: str, value: Any) -> Any:
+        return (
+            _overlaid(base[key], value)
+            if isinstance(value, dict) and isinstance(base.get(key), dict)
+            else value
+        )
+
+    return base | {key: merged(key, value) for key, value in changes.items()}

@@ -1,0 +1,55 @@
+"""The clips that a run trains on."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from worldreel.data.mix import Draw, Mix
+from worldreel.data.prepared import TrainingSample, exact_sample, list_prepared, load_prepared, recipe_of
+from worldreel.data.procedural.render import procedural_sample, scene_name
+from worldreel.errors import Faults, InputError
+from worldreel.files import digest, file_digest
+from worldreel.media.format import Format
+from worldreel.training.config import DataSet
+
+
+class TrainingData:
+    def __init__(self, sets: Sequence[DataSet], format: Format) -> None:
+        self.format = format
+        self.weights = {f"data set {number}": own.weight for number, own in enumerate(sets, 1)}
+        self.sources: dict[str, dict] = {}  # Each clip's file, or its seed.
+        faults = Faults()
+        for name, own in zip(self.weights, sets, strict=True):
+            with faults.collect():
+                seeds = range(own.procedural or 0)
+                self.sources[name] = (
+                    list_prepared(own.folder) if own.folder else {scene_name(seed): seed for seed in seeds}
+                )
+        faults.raise_if_any()
+
+    def mix(self, seed: int) -> Mix:
+        return Mix(self.sources, self.weights, seed)
+
+    @cached_property
+    def keys(self) -> dict[Draw, str]:
+        """What each clip was made from. A prepared file carries a digest of that, which saves reading it."""
+        return {
+            Draw(name, clip): digest(source, str(self.format))
+            if isinstance(source, int)
+            else recipe_of(source) or file_digest(source)
+            for name, clips in self.sources.items()
+            for clip, source in clips.items()
+        }
+
+    @property
+    def identity(self) -> str:
+        return digest(self.mix(0).identity, list(self.keys.values()), str(self.format))
+
+    def load(self, draw: Draw) -> TrainingSample:
+        source = self.sources[draw.set][draw.clip]
+        if isinstance(source, int):
+            return exact_sample(procedural_sample(source, self.format))
+        sample = load_prepared(source)
+        if sample.video.shape[:3] != (self.format.frames, *self.format.size):
+            found = "x".join(map(str, sample.video.shape[:3]))
+            raise InputError(f"{source}: is {found}; prepare it with --format {self.format}")
+        return sample
