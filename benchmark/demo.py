@@ -1,6 +1,7 @@
 """`worldreel demo` as a function: scenes, generators, scores."""
 
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 
 from baselines.generator import Generation, Request
@@ -11,6 +12,7 @@ from benchmark.scoring.score import score
 from benchmark.storage import check_destination
 from metrics.protocols import Protocol
 from worldreel.data.procedural.render import procedural_sample
+from worldreel.data.sets.procedural import scene_seeds
 from worldreel.errors import InputError
 from worldreel.files import seed_from, write_text
 from worldreel.media.format import Format
@@ -32,7 +34,7 @@ def demo(out: Path, clips: int = 16, methods: Sequence[str] = METHODS) -> Result
     write_text(videos / _MARKER, "")
 
     requests = {}
-    for seed in range(clips):
+    for seed in islice(scene_seeds(held_out=True), clips):
         sample = procedural_sample(seed, FORMAT, geometry_frames(FORMAT.frames))
         real = Generation(sample.video, sample.fps, sample.scene)
         real.save(videos / "reference", sample.clip)

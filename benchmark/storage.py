@@ -56,11 +56,10 @@ def load_results(out: Path) -> Results:
         clips = pd.read_csv(
             out / CLIPS,
             usecols=list(CLIP_COLUMNS),
-            dtype=CLIP_COLUMNS,
+            dtype=CLIP_COLUMNS | {"value": str},
             keep_default_na=False,
-            na_values={"value": [""]},
-            float_precision="round_trip",
         )
+        clips["value"] = [float(text or "nan") for text in clips["value"]]  # pandas' parser can lose a bit.
     except (OSError, ValueError) as error:
         raise InputError(f"{out / CLIPS}: not as worldreel wrote it ({error}); repeat the scoring") from error
     for column in ("method", "split", "clip"):

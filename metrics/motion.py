@@ -14,9 +14,8 @@ _PLANAR_SHARE = 0.85
 def split_motion(flow: np.ndarray) -> tuple[float, float]:
     """Camera and object motion of an (H, W, 2) flow, as fractions of the short side.
 
-    Camera motion is the mean flow of the dominant homography. Object motion is the top 5% of what is left.
-    Where no homography covers most of the frame, the camera has parallax, and only flow off the epipolar
-    lines is left.
+    A camera explains flow that follows one homography or, where it has parallax, its epipolar lines. Camera
+    motion is the mean flow of the pixels so explained. Object motion is the top 5% of what is left over.
     """
     side = min(flow.shape[:2])
     step = max(1, side // _SAMPLES_PER_SIDE)
@@ -29,11 +28,12 @@ def split_motion(flow: np.ndarray) -> tuple[float, float]:
         start, end = start[stays], end[stays]
     homography, inliers = cv2.findHomography(start, end, cv2.RANSAC, _NOISE * side)
     explained = start if homography is None else cv2.perspectiveTransform(start[None], homography)[0]
-    camera = np.linalg.norm(explained - start, axis=1).mean()
     left_over = np.linalg.norm(end - explained, axis=1)
-    if camera > _NOISE * side and inliers.mean() < _PLANAR_SHARE:
+    travel = np.linalg.norm(end - start, axis=1)
+    if np.median(travel) > _NOISE * side and inliers.mean() < _PLANAR_SHARE:
         fundamental, _ = cv2.findFundamentalMat(start, end, cv2.FM_RANSAC, _NOISE * side / 2)
         if fundamental is not None:
             lines = cv2.computeCorrespondEpilines(start, 1, fundamental[:3]).reshape(-1, 3)
             left_over = np.minimum(left_over, np.abs((lines[:, :2] * end).sum(axis=1) + lines[:, 2]))
-    return float(camera / side), top_mean(left_over) / side
+    static = left_over <= max(_NOISE * side, np.median(left_over))
+    return float(travel[static].mean() / side), top_mean(left_over) / side

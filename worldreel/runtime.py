@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from worldreel.errors import InputError
 from worldreel.layers import Network, to_channels_last
@@ -51,6 +52,21 @@ def exact_inference() -> Iterator[None]:
     """No gradients, and no TF32: cuDNN would otherwise round float32 convolutions to 10 bits."""
     with torch.inference_mode(), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
         yield
+
+
+@contextmanager
+def short_sequence_attention(device: torch.device, bf16: bool) -> Iterator[None]:
+    """On a CPU in bfloat16, plain matrix products beat the fused attention kernel several times over."""
+    if not (bf16 and device.type == "cpu"):
+        yield
+        return
+    before = torch.backends.cuda.fp16_bf16_reduction_math_sdp_allowed()  # Despite its name, for CPUs too.
+    torch.backends.cuda.allow_fp16_bf16_reduction_math_sdp(True)
+    try:
+        with sdpa_kernel(SDPBackend.MATH):
+            yield
+    finally:
+        torch.backends.cuda.allow_fp16_bf16_reduction_math_sdp(before)
 
 
 def keep_freed_memory() -> None:

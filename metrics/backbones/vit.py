@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from timm.models.vision_transformer import Block, VisionTransformer
 from torch import Tensor, nn
 
-from worldreel.runtime import Runtime
+from worldreel.runtime import Runtime, short_sequence_attention
 
 IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 _CPU_BATCH_TOKENS = 1200  # Larger batches fall out of the processor's cache.
@@ -105,8 +105,9 @@ class Vit:
         patches = self.stem.patch_embed.proj((pixels / 255 - self.mean) / self.std).flatten(2).mT
         class_token = self.stem.get_parameter("cls_token").expand(len(patches), -1, -1)
         tokens = self.stem.norm_pre(torch.cat([class_token, patches], dim=1) + positions)
-        for block in self.blocks:
-            tokens = block(tokens, slice(1) if class_only and block is self.blocks[-1] else slice(None))
+        with short_sequence_attention(tokens.device, self.runtime.dtype == torch.bfloat16):
+            for block in self.blocks:
+                tokens = block(tokens, slice(1) if class_only and block is self.blocks[-1] else slice(None))
         return tokens
 
     def _positions(self, height: int, width: int) -> Tensor:

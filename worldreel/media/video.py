@@ -23,6 +23,7 @@ from worldreel.media.resize import resize_image
 # FFmpeg goes by content. Without a list, a playlist named like a video would open other files.
 _DEMUXERS = "mov,matroska,avi,gif,mpeg,mpegts,asf,flv,ogg,yuv4mpegpipe"
 _BT601 = 6
+_AUDIO_DELAY = 0.25  # Seconds by which an audio encoder's priming can lengthen a file.
 
 
 @contextmanager
@@ -97,7 +98,8 @@ def _ends_early(
             file.seek(-2, 2)
             return file.read() != b"\x00;"
     if "matroska" in container.format.name:
-        return end < (container.duration or 0) / av.time_base
+        slack = _AUDIO_DELAY if container.streams.audio else 0
+        return end + slack < (container.duration or 0) / av.time_base
     if container.format.name == "avi":  # Its count is of time slots, and some may be empty.
         return stored < stream.frames and end < stream.frames * (stream.time_base or 0)
     return stored < stream.frames and end < (stream.duration or 0) * (stream.time_base or 0)

@@ -15,6 +15,7 @@ from worldreel.data.mix import Mix
 from worldreel.errors import RunError
 from worldreel.files import seed_from
 from worldreel.progress import progress_bar
+from worldreel.runtime import short_sequence_attention
 from worldreel.training.checkpoints import checkpoints_in, restore_checkpoint, save_checkpoint
 from worldreel.training.config import Execution, Stage
 from worldreel.training.objectives import Objective
@@ -67,7 +68,8 @@ def optimise(
                     )
                     for position in range(first + offset, first + min(offset + size, share))
                 ]
-                with nullcontext() if offset + size >= share else accelerator.no_sync(wrapped):
+                syncing = nullcontext() if offset + size >= share else accelerator.no_sync(wrapped)
+                with syncing, short_sequence_attention(accelerator.device, execution.precision == "bf16"):
                     losses = wrapped(send_to_device(default_collate(examples), accelerator.device))
                     accelerator.backward(sum(losses.values()) * len(examples) / share)
                 totals.update({key: loss.item() * len(examples) / share for key, loss in losses.items()})

@@ -1,0 +1,61 @@
+import os
+import shutil
+import sys
+from importlib.util import module_from_spec, spec_from_file_location
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
+settings.load_profile("seeded")
+
+# The helpers become importable without `tests/` going on the path, where its folders would hide our packages.
+_support = spec_from_file_location("support", Path(__file__).parent / "support" / "__init__.py")
+sys.modules["support"] = module_from_spec(_support)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _session_cache(tmp_path_factory):
+    os.environ["WORLDREEL_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture
+def fresh_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("WORLDREEL_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture(scope="session")
+def lite_weights(tmp_path_factory):
+    """A weights folder with the real DINOv2."""
+    from metrics.weights import DINOV2_SMALL
+    from worldreel.weights.store import fetch
+
+    folder = tmp_path_factory.mktemp("weights")
+    fetch([DINOV2_SMALL], folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def seeded_weights(tmp_path_factory):
+    """A weights folder for the `paper` protocol. Needs the reference implementations."""
+    from support.oracles import write_checkpoints
+
+    folder = write_checkpoints(tmp_path_factory.mktemp("seeded"))
+    yield folder
+    shutil.rmtree(folder)
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs the command in this process, and gives its exit code, stdout and stderr."""
+    from benchmark.cli.app import main
+
+    def run(*arguments):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        return (stop.value.code, *capsys.readouterr())
+
+    return run
