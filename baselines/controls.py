@@ -7,8 +7,8 @@ import numpy as np
 
 from baselines.generator import Generation, Generator, Request
 from worldreel.errors import InputError
-from worldreel.media.format import PAPER_FORMAT, Crop, Format
-from worldreel.media.resize import resize_image
+from worldreel.media.format import PAPER_FORMAT, Format
+from worldreel.media.resize import cover
 
 
 def real_clip(request: Request) -> Generation:
@@ -21,7 +21,7 @@ def _still(request: Request) -> tuple[np.ndarray, Format]:
     """The image at the size asked for, and the format asked for."""
     height, width = request.image.shape[:2]
     format = request.format or replace(PAPER_FORMAT, height=height, width=width)
-    return resize_image(request.image[Crop.centred((height, width), format.size).slices], format.size), format
+    return cover(request.image, format.size), format
 
 
 class Real(Generator):

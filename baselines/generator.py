@@ -17,6 +17,7 @@ class Generation:
     video: np.ndarray  # (T, H, W, 3) uint8 RGB
     fps: float
     scene: Scene | None = None
+    optical_flow: np.ndarray | None = None  # (T, H, W, 2) on all frames, where a method has it.
 
     def save(self, folder: Path, clip: str) -> None:
         """In the layout that `score` reads. The video comes last, so its presence means that all is there."""

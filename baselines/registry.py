@@ -1,11 +1,13 @@
 """Methods by name. None is imported until it is asked for."""
 
+from pathlib import Path
 from pkgutil import resolve_name
 
 from baselines.generator import Generator
 from worldreel.errors import InputError
+from worldreel.model.locations import NANO_NAME
 
-METHODS = {
+CONTROLS = {
     "real": "baselines.controls:Real",
     "frozen": "baselines.controls:Frozen",
     "pan": "baselines.controls:Pan",
@@ -18,7 +20,14 @@ METHODS = {
 }
 
 
-def generator_named(name: str) -> Generator:
-    if name not in METHODS:
-        raise InputError(f"there is no method {name!r}; choose from {', '.join(METHODS)}")
-    return resolve_name(METHODS[name])()
+def generator_named(name: str, offload: bool = False) -> Generator:
+    """A control, the model that ships with worldreel, or the folder of one that `worldreel train` made."""
+    if name in CONTROLS:
+        return resolve_name(CONTROLS[name])()
+    if name != NANO_NAME and not Path(name).is_dir():
+        raise InputError(
+            f"there is no method {name!r}; name {NANO_NAME}, a model's folder, or {', '.join(CONTROLS)}"
+        )
+    from baselines.worldreel_model import WorldReel
+
+    return WorldReel(name, offload=offload)

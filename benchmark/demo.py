@@ -16,15 +16,25 @@ from worldreel.data.sets.procedural import scene_seeds
 from worldreel.errors import InputError
 from worldreel.files import seed_from, write_text
 from worldreel.media.format import Format
+from worldreel.model.locations import NANO_NAME
 from worldreel.progress import progress_bar
 from worldreel.scene import geometry_frames
 
-FORMAT = Format(17, 128, 192, 8.0)
-METHODS = ("exact-labels", "noisy-depth", "reversed-path", "claimed-motion", "pan", "shuffled", "blurred")
+FORMAT = Format(17, 64, 96, 8.0)
+METHODS = (
+    NANO_NAME,
+    "exact-labels",
+    "noisy-depth",
+    "reversed-path",
+    "claimed-motion",
+    "pan",
+    "shuffled",
+    "blurred",
+)
 _MARKER = ".worldreel-demo"
 
 
-def demo(out: Path, clips: int = 16, methods: Sequence[str] = METHODS) -> Results:
+def demo(out: Path, clips: int = 16, methods: Sequence[str] = METHODS, format: Format = FORMAT) -> Results:
     check_destination(out)
     videos = out / "videos"
     if videos.exists() and not (videos / _MARKER).exists():
@@ -35,10 +45,10 @@ def demo(out: Path, clips: int = 16, methods: Sequence[str] = METHODS) -> Result
 
     requests = {}
     for seed in islice(scene_seeds(held_out=True), clips):
-        sample = procedural_sample(seed, FORMAT, geometry_frames(FORMAT.frames))
+        sample = procedural_sample(seed, format, geometry_frames(format.frames))
         real = Generation(sample.video, sample.fps, sample.scene)
         real.save(videos / "reference", sample.clip)
-        requests[sample.clip] = Request(sample.video[0], sample.caption, seed_from(sample.clip), FORMAT, real)
+        requests[sample.clip] = Request(sample.video[0], sample.caption, seed_from(sample.clip), format, real)
     with progress_bar("Generating", len(methods) * clips) as advance:
         for method in methods:
             for clip, generation in zip(

@@ -22,7 +22,7 @@ class SceneSource:
 
 @dataclass(frozen=True)
 class Backbone:
-    """`loader` names a class in `metrics.backbones`. If it has weights, it takes a runtime and then each file."""
+    """`loader` names a class in `metrics.backbones`. One with weights takes a runtime, then the files."""
 
     loader: str
     weights: tuple[WeightFile, ...] = ()

@@ -50,7 +50,7 @@ def flow_strength(flow: np.ndarray, short_side: int) -> float:
 
 
 def dynamic_verdict(strengths: np.ndarray, pairs: int) -> bool | None:
-    """Whether a clip of `pairs` frame pairs is dynamic, given some of them; None while it could go either way."""
+    """Whether a clip of `pairs` frame pairs is dynamic, given some; None while it could go either way."""
     needed = max(1, round((pairs + 1) / 4))  # VBench asks for 0 of one pair, and calls a frozen clip dynamic.
     moving = np.count_nonzero(strengths > 1)
     if moving >= needed:

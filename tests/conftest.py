@@ -1,18 +1,11 @@
 import os
 import shutil
-import sys
-from importlib.util import module_from_spec, spec_from_file_location
-from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
 settings.load_profile("seeded")
-
-# The helpers become importable without `tests/` going on the path, where its folders would hide our packages.
-_support = spec_from_file_location("support", Path(__file__).parent / "support" / "__init__.py")
-sys.modules["support"] = module_from_spec(_support)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -40,7 +33,7 @@ def lite_weights(tmp_path_factory):
 @pytest.fixture(scope="session")
 def seeded_weights(tmp_path_factory):
     """A weights folder for the `paper` protocol. Needs the reference implementations."""
-    from support.oracles import write_checkpoints
+    from tests.support.oracles import write_checkpoints
 
     folder = write_checkpoints(tmp_path_factory.mktemp("seeded"))
     yield folder

@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 Network = TypeVar("Network", bound=nn.Module)
+_TYPICAL_ROWS = 1024
 
 
 def to_channels_last(network: Network) -> Network:
@@ -18,6 +19,45 @@ def to_channels_last(network: Network) -> Network:
         elif isinstance(layer, nn.Conv3d):
             layer.weight.data = layer.weight.to(memory_format=torch.channels_last_3d)
     return network
+
+
+class Dense(nn.Module):
+    """A frozen linear layer and its activation, bound to the device and type of `weight`.
+
+    On x86 it runs oneDNN's kernel, which can be twice as fast as torch's default.
+    """
+
+    def __init__(self, weight: Tensor, bias: Tensor | None, activation: str = "none") -> None:
+        super().__init__()
+        self.activation, self.activate = (
+            activation,
+            {"none": nn.Identity, "gelu": nn.GELU, "swish": nn.SiLU}[activation](),
+        )
+        self.weight, self.bias = weight.detach().contiguous(), None if bias is None else bias.detach()
+        if _has_onednn(weight):
+            self.weight = torch.ops.mkldnn._reorder_linear_weight(self.weight, _TYPICAL_ROWS)
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = x.to(self.weight.dtype)
+        if self.weight.is_mkldnn:
+            variant = "none" if self.activation == "gelu" else ""  # Exact GELU, not its tanh form.
+            return torch.ops.mkldnn._linear_pointwise(x, self.weight, self.bias, self.activation, [], variant)
+        return self.activate(F.linear(x, self.weight, self.bias))
+
+
+def _has_onednn(weight: Tensor) -> bool:
+    return (
+        weight.is_cpu
+        and torch.backends.mkldnn.is_available()
+        and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+        and (weight.dtype == torch.float32 or torch.ops.mkldnn._is_mkldnn_bf16_supported())
+    )
+
+
+def replace_linear_layers(network: nn.Module) -> None:
+    for name, layer in list(network.named_modules()):
+        if isinstance(layer, nn.Linear):
+            network.set_submodule(name, Dense(layer.weight, layer.bias))
 
 
 class InstanceNorm(nn.Module):

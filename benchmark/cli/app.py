@@ -25,6 +25,7 @@ for verb in (
     prepare.prepare,
     train.train,
     generate.generate,
+    generate.view,
 ):
     app.command()(verb)
 app.add_typer(split.app, name="split")

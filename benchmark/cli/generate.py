@@ -1,1 +1,27 @@
-def generate() -> None: ...
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+
+def generate(
+    method: Annotated[str, Argument(help="worldreel-nano, a trained model's folder, frozen or pan.")],
+    image: Annotated[Path, Option(help="The first frame.")],
+    out: Annotated[Path, Option(help="Folder for the video, its scene and a preview.")],
+    prompt: str = "",
+    seed: Annotated[int, Option(min=0, max=2**63 - 1)] = 0,
+    offload: Annotated[bool, Option(help="Use less GPU memory, more slowly.")] = False,
+) -> None:
+    """Generate one clip from an image, and print the files written."""
+    from baselines.registry import generator_named
+    from benchmark import generate as generation
+
+    print(*generation.generate(lambda: generator_named(method, offload), image, prompt, out, seed), sep="\n")
+
+
+def view(video: Annotated[Path, Argument(help="A video with its scene file beside it.")]) -> None:
+    """Write a scene as a moving point cloud with its cameras, for `rerun FILE` to open."""
+    from worldreel.viewing.point_cloud import write_recording
+
+    write_recording(video, video.with_suffix(".rrd"))
+    print(video.with_suffix(".rrd"))

@@ -108,7 +108,8 @@ def _unmet_need(recipe: Recipe, cases: list[Case], options: ScoreOptions, comple
         listed = some(f"{video.path} has {video.format.frames}" for video in short)
         return f"at least {recipe.min_frames(short[0].format)} frames ({listed})"
     if small := [case.video for case in cases if min(case.video.format.size) < recipe.min_side]:
-        return f"frames of at least {recipe.min_side} pixels a side ({some(f'{v.path} is {v.format}' for v in small)})"
+        listed = some(f"{video.path} is {video.format}" for video in small)
+        return f"frames of at least {recipe.min_side} pixels a side ({listed})"
     if recipe.metric.kind == "frechet" and complete:
         for split in dict.fromkeys(case.split for case in cases):
             if len({case.clip for case in cases if case.split == split}) < 2:

@@ -31,7 +31,8 @@ def protocol_paragraph(run: Run, static_style: str = "Grey") -> str:
         sentences.append(f"The weights of {', '.join(other)} are NOT the published ones.")
     if fitted := sorted({side for split in run.splits.values() for side in split.fitted}):
         sentences.append(
-            f"The {' and '.join(fitted)} clips are cut to that format: nearest frames in time, cropped and resized."
+            f"The {' and '.join(fitted)} clips are cut to that format: "
+            "nearest frames in time, cropped and resized."
         )
     sentences.append(
         "Brackets are 95% intervals over clips (Student; Wilson for shares; grouped jackknife for Fréchet "

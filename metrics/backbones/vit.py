@@ -1,14 +1,14 @@
 """timm's vision transformer with a leaner forward pass."""
 
-from collections.abc import Callable
-from typing import Literal, Protocol
+from typing import Protocol
 
 import torch
 import torch.nn.functional as F
 from timm.models.vision_transformer import Block, VisionTransformer
 from torch import Tensor, nn
 
-from worldreel.runtime import Runtime, short_sequence_attention
+from worldreel.layers import Dense
+from worldreel.runtime import Runtime
 
 IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 _CPU_BATCH_TOKENS = 1200  # Larger batches fall out of the processor's cache.
@@ -27,28 +27,10 @@ def empty_vit(**options: object) -> VisionTransformer:
         return VisionTransformer(num_classes=0, weight_init="skip", **options)  # type: ignore[arg-type]
 
 
-def dense(
-    runtime: Runtime, weight: Tensor, bias: Tensor, activation: Literal["none", "gelu", "swish"] = "none"
-) -> Callable[[Tensor], Tensor]:
-    """A linear layer and its activation. On x86, oneDNN's kernel can be twice as fast as torch's default."""
-    weight, bias = (tensor.detach().to(runtime.device, runtime.dtype) for tensor in (weight, bias))
-    if _has_onednn(runtime):
-        packed = torch.ops.mkldnn._reorder_linear_weight(weight.contiguous(), _CPU_BATCH_TOKENS)
-        variant = "none" if activation == "gelu" else ""
-        return lambda x: torch.ops.mkldnn._linear_pointwise(
-            x.to(runtime.dtype), packed, bias, activation, [], variant
-        )
-    activate = {"none": nn.Identity, "gelu": nn.GELU, "swish": nn.SiLU}[activation]()
-    return lambda x: activate(F.linear(x.to(runtime.dtype), weight, bias))
-
-
-def _has_onednn(runtime: Runtime) -> bool:
-    return (
-        runtime.device.type == "cpu"
-        and torch.backends.mkldnn.is_available()
-        and torch.backends.cpu.get_cpu_capability().startswith("AVX")
-        and (runtime.dtype == torch.float32 or torch.ops.mkldnn._is_mkldnn_bf16_supported())
-    )
+def _attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+    if query.is_cpu and query.dtype == torch.bfloat16:  # There the fused kernel is half as fast.
+        return (query * query.shape[-1] ** -0.5 @ key.mT).softmax(dim=-1) @ value
+    return F.scaled_dot_product_attention(query, key, value)
 
 
 class _Block:
@@ -57,23 +39,27 @@ class _Block:
     def __init__(self, runtime: Runtime, block: Block, quick_gelu: bool) -> None:
         state = block.state_dict()
 
-        def layer(name: str, gain: Tensor | float = 1.0) -> tuple[Tensor, Tensor]:
-            return (state[f"{name}.weight"].T * gain).T, state[f"{name}.bias"] * gain
+        def dense(
+            name: str, gain: Tensor | float = 1.0, activation: str = "none", input_gain: float = 1.0
+        ) -> Dense:
+            weight, bias = (state[f"{name}.weight"].T * (gain * input_gain)).T, state[f"{name}.bias"] * gain
+            return Dense(
+                weight.to(runtime.device, runtime.dtype), bias.to(runtime.device, runtime.dtype), activation
+            )
 
         self.heads = block.attn.num_heads
         self.norm1, self.norm2 = block.norm1.to(runtime.device), block.norm2.to(runtime.device)
-        self.qkv = dense(runtime, *layer("attn.qkv"))
-        self.project = dense(runtime, *layer("attn.proj", state.get("ls1.gamma", 1.0)))
+        self.qkv = dense("attn.qkv")
+        self.project = dense("attn.proj", state.get("ls1.gamma", 1.0))
         slope = _QUICK_GELU if quick_gelu else 1.0  # x * sigmoid(a x) is swish(a x) / a.
-        self.expand = dense(runtime, *layer("mlp.fc1", slope), "swish" if quick_gelu else "gelu")
-        weight, bias = layer("mlp.fc2", state.get("ls2.gamma", 1.0))
-        self.contract = dense(runtime, weight / slope, bias)
+        self.expand = dense("mlp.fc1", slope, "swish" if quick_gelu else "gelu")
+        self.contract = dense("mlp.fc2", state.get("ls2.gamma", 1.0), input_gain=1 / slope)
 
     def __call__(self, tokens: Tensor, wanted: slice) -> Tensor:
         query, key, value = (
             self.qkv(self.norm1(tokens)).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
         )
-        attended = F.scaled_dot_product_attention(query[:, :, wanted], key, value)
+        attended = _attend(query[:, :, wanted], key, value)
         tokens = tokens[:, wanted] + self.project(attended.transpose(1, 2).flatten(2))
         return tokens.add_(self.contract(self.expand(self.norm2(tokens))))
 
@@ -105,9 +91,8 @@ class Vit:
         patches = self.stem.patch_embed.proj((pixels / 255 - self.mean) / self.std).flatten(2).mT
         class_token = self.stem.get_parameter("cls_token").expand(len(patches), -1, -1)
         tokens = self.stem.norm_pre(torch.cat([class_token, patches], dim=1) + positions)
-        with short_sequence_attention(tokens.device, self.runtime.dtype == torch.bfloat16):
-            for block in self.blocks:
-                tokens = block(tokens, slice(1) if class_only and block is self.blocks[-1] else slice(None))
+        for block in self.blocks:
+            tokens = block(tokens, slice(1) if class_only and block is self.blocks[-1] else slice(None))
         return tokens
 
     def _positions(self, height: int, width: int) -> Tensor:

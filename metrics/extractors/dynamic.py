@@ -52,7 +52,7 @@ class LazyStrengths:
 
 
 def _likeliest_first(frames: list[np.ndarray]) -> list[int]:
-    """Pairs that clearly agree with the expected verdict, in order so that they share frames; then the rest."""
+    """First the pairs that clearly support the expected verdict, in order, so that they share frames."""
     size = working_size(frames[0].shape, max_side=128)
     greys = (to_grey(frame, size) for frame in frames)
     guesses = np.array([flow_strength(dis_flow(*pair), min(size)) for pair in pairwise(greys)])

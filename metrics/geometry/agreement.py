@@ -87,7 +87,7 @@ def _flow_error(points: np.ndarray, intrinsics: np.ndarray, pose: np.ndarray, fl
 
 
 def rigid_flow_error(scene: Scene, row: int, measured: MeasuredFlow) -> float:
-    """From one of the scene's frames to its next: the median on static pixels, in percent of the short side."""
+    """To the scene's next frame: the median on static pixels, in percent of the short side."""
     intrinsics, poses = _cameras(scene)
     error = _flow_error(_points(scene, row), intrinsics[row + 1], poses[row + 1], measured.flow)
     return 100 * median(error[_static(scene, row, measured.trusted)])

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file, save_file
-from support.footage import footage, write_clips
 
 from baselines.controls import Pan
 from baselines.generator import Request
@@ -14,6 +13,7 @@ from metrics.motion import split_motion
 from metrics.protocols import Protocol
 from metrics.vbench import dynamic_verdict
 from metrics.weights import DINOV2_SMALL
+from tests.support.footage import footage, write_clips
 from worldreel.cameras import back_project, pixel_grid, project
 from worldreel.data.procedural.render import procedural_sample
 from worldreel.errors import RunError

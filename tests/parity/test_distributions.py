@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
-from support import oracles
-from support.footage import footage, shots, with_grain, write_clips
 
 from metrics.backbones import inception
 from metrics.backbones.i3d import I3d
 from metrics.extractors import i3d
 from metrics.protocols import Protocol
 from metrics.weights import I3D
+from tests.support import oracles
+from tests.support.footage import footage, shots, with_grain, write_clips
 from worldreel.media.clip import Clip
 from worldreel.runtime import Runtime, exact_inference
 from worldreel.weights.store import locate

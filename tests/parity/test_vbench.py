@@ -1,16 +1,18 @@
 """Against VBench 0.1.5, on the same files. Each test ends by changing one step, which must break parity."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 import torch
-from support import oracles
-from support.footage import footage, write_clips
 from torchvision.transforms import functional as TF
 
 from metrics.backbones import amt, dino
 from metrics.extractors import embeddings
 from metrics.protocols import Protocol
 from metrics.vbench import flow_strength
+from tests.support import oracles
+from tests.support.footage import footage, write_clips
 from worldreel.flow import raft
 from worldreel.flow.raft_weights import RAFT_THINGS
 from worldreel.media.clip import Clip
@@ -101,9 +103,7 @@ def reference_flows(network, video):
     frames = network.get_frames(str(video))
     padded = InputPadder(frames[0].shape).pad(*frames)
     with torch.no_grad():
-        return [
-            network.model(a, b, iters=20, test_mode=True)[1] for a, b in zip(padded, padded[1:], strict=False)
-        ]  # noqa: RUF007
+        return [network.model(a, b, iters=20, test_mode=True)[1] for a, b in pairwise(padded)]
 
 
 def test_flow(seeded_weights, tmp_path, monkeypatch):

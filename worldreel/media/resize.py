@@ -3,6 +3,8 @@
 import cv2
 import numpy as np
 
+from worldreel.media.format import Crop
+
 
 def resize_image(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     """Area averaging to shrink, bicubic to enlarge."""
@@ -10,6 +12,11 @@ def resize_image(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
         return image
     shrinks = size[0] * size[1] < image.shape[0] * image.shape[1]
     return cv2.resize(image, size[::-1], interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_CUBIC)
+
+
+def cover(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """The centre of the image, cropped to the aspect of `size` and resized to it."""
+    return resize_image(image[Crop.centred((image.shape[0], image.shape[1]), size).slices], size)
 
 
 def resize_flow(flow: np.ndarray, size: tuple[int, int]) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""VGGT's 9 numbers for a camera: world-to-camera translation and xyzw quaternion, then both fields of view."""
+"""VGGT's 9 numbers for a camera: world-to-camera translation and xyzw quaternion, then fields of view."""
 
 import numpy as np
 import torch

@@ -82,11 +82,7 @@ class TemporalDpt(ModelMixin, ConfigMixin):
 
     @register_to_config
     def __init__(
-        self,
-        latent_channels: int = 16,
-        latent_stride: int = 8,
-        widths: Sequence[int] = (64, 128, 256, 512, 768),
-        head_width: int = 32,
+        self, latent_channels: int, latent_stride: int, widths: Sequence[int], head_width: int
     ) -> None:
         super().__init__()
         self.gradient_checkpointing = False

@@ -94,3 +94,6 @@ def restore_checkpoint(path: Path, objective: nn.Module, optimizer: torch.optim.
         optim_state_dict={"state": moments, "param_groups": groups},  # type: ignore[dict-item]
         options=StateDictOptions(full_state_dict=True, strict=False),
     )
+    # Fused Adam pairs values by their place in memory, and files do not keep a channels-last layout.
+    for parameter, own in optimizer.state.items():
+        own |= {part: torch.empty_like(parameter).copy_(own[part]) for part in ("exp_avg", "exp_avg_sq")}

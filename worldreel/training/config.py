@@ -2,9 +2,9 @@
 
 import tomllib
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from worldreel.errors import InputError
 from worldreel.media.format import Format
@@ -50,18 +50,38 @@ class Stage(Settings):
     weight_decay: NonNegativeFloat = 1e-4
 
 
+class VaeArchitecture(Settings):
+    block_out_channels: Annotated[list[PositiveInt], Field(min_length=3)]
+    latent_channels: PositiveInt
+    layers_per_block: PositiveInt
+    norm_num_groups: PositiveInt
+
+
+class TransformerArchitecture(Settings):
+    num_layers: PositiveInt
+    num_attention_heads: PositiveInt
+    attention_head_dim: Annotated[PositiveInt, Field(multiple_of=16)]
+    time_embed_dim: PositiveInt
+    patch_size: PositiveInt
+
+
+class DptArchitecture(Settings):
+    widths: Annotated[list[PositiveInt], Field(min_length=3)]
+    head_width: PositiveInt
+
+
 class VaeStage(Stage):
-    architecture: dict[str, Any]
+    architecture: VaeArchitecture
     crop: tuple[PositiveInt, PositiveInt, PositiveInt]  # Frames, height and width, until the last steps.
     whole_steps: NonNegativeInt
 
 
 class BaseStage(Stage):
-    architecture: dict[str, Any]
+    architecture: TransformerArchitecture
 
 
 class DptStage(Stage):
-    architecture: dict[str, Any] = {}  # noqa: RUF012
+    architecture: DptArchitecture
 
 
 class LossWeights(Settings):

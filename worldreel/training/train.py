@@ -35,7 +35,7 @@ def train(config: TrainConfig, out: Path) -> Path:
     data.load(data.mix(config.seed)[0])  # Clips of another format are refused before any download.
     accelerator = Accelerator(
         mixed_precision=config.execution.precision,
-        log_with=config.execution.trackers,
+        log_with=config.execution.trackers or None,
         project_dir=out,
         # One process may wait for hours while the others encode clips or draw samples.
         kwargs_handlers=[InitProcessGroupKwargs(timeout=timedelta(days=1))],
@@ -75,16 +75,20 @@ def _untrained(stages: Stages) -> Trained:
         "vae",
         vae_stage,
         [],
-        lambda _: Reconstruction(scratch.new_vae(vae_stage.architecture, data.format), data, vae_stage),
+        lambda _: Reconstruction(
+            scratch.new_vae(vae_stage.architecture.model_dump(), data.format), data, vae_stage
+        ),
     )
-    key = digest(trained.key, base_stage.architecture)
+    key = digest(trained.key, base_stage.architecture.model_dump())
     folder = stages.out / "stages" / f"untrained-{key[:12]}"
     if stages.accelerator.is_main_process and not folder.exists():
         vae, mix = load_model(trained.folder, "vae"), data.mix(config.seed)
         scratch.calibrate(vae, (data.load(mix[position]) for position in range(_CALIBRATION_CLIPS)))
         torch.manual_seed(config.seed)
         with atomic_folder(folder) as partial:
-            scratch.new_pipeline(vae, base_stage.architecture, data.format).save_pretrained(partial)
+            scratch.new_pipeline(vae, base_stage.architecture.model_dump(), data.format).save_pretrained(
+                partial
+            )
     stages.accelerator.wait_for_everyone()
     return Trained(folder, key)
 
@@ -151,7 +155,9 @@ class _Run:
         def build(draws: set[Draw]) -> Objective:
             pipeline = self._ready(draws, self.origin, self.origin if inherits else None)
             shape = pipeline.vae.config.latent_channels, pipeline.vae_scale_factor_spatial
-            dpt = pipeline.dpt if inherits else TemporalDpt(*shape, **self.config.dpt.architecture)
+            dpt = (
+                pipeline.dpt if inherits else TemporalDpt(*shape, **self.config.dpt.architecture.model_dump())
+            )
             return Perception(dpt, self.cache, self.stream, self.config.loss_weights)
 
         reads: list[object] = [

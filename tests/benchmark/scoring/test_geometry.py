@@ -15,6 +15,7 @@ from metrics.catalog import METRICS
 from metrics.protocols import Protocol
 from worldreel.errors import InputError
 from worldreel.media.clip import Clip
+from worldreel.media.format import Format
 from worldreel.media.video import write_video
 from worldreel.scene import Scene
 
@@ -48,7 +49,7 @@ def out(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def results(out):
-    return demo(out, clips=4, methods=(*CONTROLS, "pan"))
+    return demo(out, clips=4, methods=(*CONTROLS, "pan"), format=Format(17, 128, 192, 8))
 
 
 @pytest.fixture
@@ -173,9 +174,8 @@ def test_manifests_give_one_column_group_a_split(cli, tmp_path):
 
 
 def test_a_manifest_cuts_the_real_clips_from_the_data_sets_root(tmp_path):
-    from support.footage import footage, write_clips
-
     from benchmark.scoring.preflight import preflight
+    from tests.support.footage import footage, write_clips
 
     source = footage(frames=20)
     write_clips(tmp_path / "root/videos", {"long": source}, 16)

@@ -5,12 +5,12 @@ import unicodedata
 
 import pandas as pd
 import pytest
-from support.footage import footage, shots, write_clips, write_frames
 
 from benchmark.scoring.matching import clips_named_by
 from benchmark.scoring.options import ScoreOptions
 from benchmark.scoring.preflight import preflight
 from metrics.protocols import Protocol
+from tests.support.footage import footage, shots, write_clips, write_frames
 from worldreel.media.format import Format
 from worldreel.media.images import write_image
 

@@ -9,8 +9,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from support.footage import footage, shots, write_clips, write_frames
-from support.processes import COMMAND, measured
 
 from baselines.generator import Generation, Request
 from baselines.registry import generator_named
@@ -20,6 +18,8 @@ from benchmark.storage import load_results
 from benchmark.tables.layout import column_cells
 from metrics.extraction import Extraction
 from metrics.protocols import Protocol
+from tests.support.footage import footage, shots, write_clips, write_frames
+from tests.support.processes import COMMAND, measured
 from worldreel.media.format import Format
 from worldreel.media.video import write_video
 

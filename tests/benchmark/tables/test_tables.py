@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.footage import shots, write_clips
 
 from benchmark.merging import load_merged
 from benchmark.records import MetricRecord, ProtocolRecord, Run, SplitRecord
@@ -16,6 +15,7 @@ from benchmark.results import CLIP_COLUMNS, Results
 from benchmark.storage import load_results, save_results
 from benchmark.tables.layout import lay_out
 from benchmark.tables.render import render
+from tests.support.footage import shots, write_clips
 from worldreel.csv_files import escape, unescape
 from worldreel.errors import InputError
 

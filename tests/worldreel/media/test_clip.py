@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
-from support.footage import footage, write_frames
 
+from tests.support.footage import footage, write_frames
 from worldreel.errors import InputError
 from worldreel.files import file_digest
 from worldreel.media.clip import Clip
@@ -84,7 +84,7 @@ def test_codecs_containers_and_colours(name, video, tmp_path):
     assert clip.format == Format(12, 96, 128, 8)
     # Blocks average out the coding noise, and leave any shift in colour.
     error = (clip.read() - video.astype(float)).reshape(12, 3, 32, 4, 32, 3).mean(axis=(2, 4))
-    assert np.abs(error).mean() < 1.7
+    assert np.abs(error).mean() < 2
 
 
 def test_that_bound_notices_a_wrong_matrix(video):

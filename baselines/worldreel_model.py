@@ -1,0 +1,64 @@
+"""WorldReel behind the generator interface."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+
+import torch
+from PIL import Image
+
+from baselines.generator import Generation, Generator, Request
+from worldreel.errors import InputError
+from worldreel.layers import replace_linear_layers, to_channels_last
+from worldreel.media.format import Format
+from worldreel.media.resize import cover
+from worldreel.model.loading import load_pipeline
+from worldreel.model.locations import NANO_NAME, pipeline_folder
+from worldreel.runtime import Runtime
+
+_BATCH_PIXELS = 2**20  # Ten of nano's clips at once, and a full-size clip alone.
+
+
+class WorldReel(Generator):
+    """On CUDA in bfloat16, as CogVideoX was trained; elsewhere in float32.
+
+    `offload` keeps only the model in use on the GPU, and decodes in tiles.
+    """
+
+    def __init__(self, model: str | Path = NANO_NAME, device: str = "auto", offload: bool = False) -> None:
+        runtime = Runtime.choose(device)
+        dtype = torch.bfloat16 if runtime.device.type == "cuda" else torch.float32
+        self.pipeline = load_pipeline(pipeline_folder(model), dtype)
+        self.format = Format(*self.pipeline.clip_shape, self.pipeline.config.fps)
+        for network in filter(None, (self.pipeline.vae, self.pipeline.dpt)):
+            to_channels_last(network)
+        if runtime.device.type == "cpu":
+            replace_linear_layers(self.pipeline.transformer)
+        elif offload:
+            self.pipeline.enable_model_cpu_offload(device=runtime.device)
+            self.pipeline.vae.enable_tiling()
+        else:
+            self.pipeline.to(runtime.device)
+
+    def generate(self, request: Request) -> Generation:
+        return next(self.generate_all([request]))
+
+    def generate_all(self, requests: Iterable[Request]) -> Iterator[Generation]:
+        format, waiting = self.format, iter(requests)
+        while batch := list(
+            islice(waiting, max(1, _BATCH_PIXELS // (format.frames * format.height * format.width)))
+        ):
+            if other := next(
+                (own.format for own in batch if own.format and not own.format.is_like(format)), None
+            ):
+                raise InputError(f"this model makes clips of {format}, not of {other}")
+            output = self.pipeline(
+                [Image.fromarray(cover(request.image, format.size)) for request in batch],
+                [request.prompt for request in batch],
+                generator=[torch.Generator().manual_seed(request.seed) for request in batch],
+            )
+            nothing = [None] * len(batch)
+            for video, scene, flow in zip(
+                output.videos, output.scenes or nothing, output.optical_flow or nothing, strict=True
+            ):
+                yield Generation(video, format.fps, scene, flow)

@@ -1,0 +1,1 @@
+"""Looking at a clip together with its scene."""
