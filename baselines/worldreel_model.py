@@ -36,6 +36,7 @@ class WorldReel(Generator):
             replace_linear_layers(self.pipeline.transformer)
         elif offload:
             self.pipeline.enable_model_cpu_offload(device=runtime.device)
+            self.pipeline.vae.enable_slicing()
             self.pipeline.vae.enable_tiling()
         else:
             self.pipeline.to(runtime.device)

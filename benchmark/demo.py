@@ -20,7 +20,7 @@ from worldreel.model.locations import NANO_NAME
 from worldreel.progress import progress_bar
 from worldreel.scene import geometry_frames
 
-FORMAT = Format(17, 64, 96, 8.0)
+FORMAT = Format(17, 64, 96, 24.0)
 METHODS = (
     NANO_NAME,
     "exact-labels",

@@ -60,7 +60,7 @@ class Column:
         return estimate.within(0, self.metric.most)
 
     def difference(self, method: str, against: str) -> Estimate:
-        difference = self.methods[method] - self.methods[against]  # type: ignore[operator]
+        difference = self.methods[method] - self.methods[against]
         if isinstance(difference, Jackknife):
             return difference.estimate()
         return share_difference(difference) if self.metric.kind == "share" else mean_estimate(difference)

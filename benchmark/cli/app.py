@@ -1,5 +1,6 @@
 """The verbs, and the exit code of each kind of failure."""
 
+import io
 import sys
 import traceback
 
@@ -33,6 +34,8 @@ app.add_typer(weights.app, name="weights")
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # Tables hold arrows, which not every locale has.
     try:
         app(arguments, prog_name="worldreel")
     except InputError as error:

@@ -1,7 +1,7 @@
 """Everything that can be wrong with the input is found here, before any network loads."""
 
 import difflib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -114,4 +114,8 @@ def _unmet_need(recipe: Recipe, cases: list[Case], options: ScoreOptions, comple
         for split in dict.fromkeys(case.split for case in cases):
             if len({case.clip for case in cases if case.split == split}) < 2:
                 return f"at least 2 clips (the split {split!r} has 1)"
+        # More samples mean less bias, which would pass for a better method.
+        counts = Counter((case.split, case.clip, case.method) for case in cases)
+        if len({(*key[:2], count) for key, count in counts.items()}) > len({key[:2] for key in counts}):
+            return "the same number of samples of each clip from every method"
     return None

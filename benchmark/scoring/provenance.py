@@ -1,6 +1,6 @@
 """Recording what a run was made from."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -67,8 +67,10 @@ def _describe_split(cases: list[Case], plan: Plan) -> SplitRecord:
         scene = case.scenes.get("scene")
         methods[case.method].append((case.clip, case.sample, case.video.pixel_key, scene and scene.key))
     formats = [case.video.format for case in first.values()]
-    parts = {
+    samples = Counter(case.clip for case in cases if case.method == cases[0].method)
+    parts: dict[str, object] = {
         "clips": list(first),
+        "samples a clip": samples if any(recipe.metric.kind == "frechet" for recipe in plan.recipes) else [],
         "clip formats": [(format.frames, *format.size, round(format.fps, 1)) for format in formats],
         "real clips": [
             case.clips["reference"].pixel_key for case in first.values() if "reference" in case.clips

@@ -36,7 +36,7 @@ def escape(text: str) -> str:
     """ASCII that pdfLaTeX sets with its default fonts. A letter that they lack appears as its code point."""
 
     def spelled(character: str) -> str:
-        letter, *marks = unicodedata.normalize("NFD", character)
+        letter, *marks = list(unicodedata.normalize("NFD", character))
         if character in _SPECIAL or " " <= character <= "~":
             return _SPECIAL.get(character, character)
         if letter.isascii() and len(marks) == 1 and marks[0] in _ACCENTS:

@@ -1,5 +1,7 @@
 """`worldreel table` as a function."""
 
+import pandas as pd
+
 from benchmark.results import Results
 from benchmark.tables.latex import latex
 from benchmark.tables.layout import column_cells
@@ -17,11 +19,11 @@ def csv(results: Results) -> str:
         for method, split, metric in summary[["method", "split", "metric"]].values
     ]
     summary = summary.assign(
-        rank=[cell.rank for cell in marks],
+        rank=pd.array([cell.rank for cell in marks], dtype="Int64"),
         static=[cell.static for cell in marks],
         doubtful_lead=[cell.doubtful_lead for cell in marks],
     )
-    return to_csv(summary.astype({"rank": "Int64"}))
+    return to_csv(summary)
 
 
 def render(results: Results, format: str = "terminal") -> str:

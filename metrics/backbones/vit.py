@@ -1,10 +1,10 @@
 """timm's vision transformer with a leaner forward pass."""
 
-from typing import Protocol
+from typing import Any, Protocol
 
 import torch
 import torch.nn.functional as F
-from timm.models.vision_transformer import Block, VisionTransformer
+from timm.models.vision_transformer import VisionTransformer
 from torch import Tensor, nn
 
 from worldreel.layers import Dense
@@ -36,7 +36,7 @@ def _attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
 class _Block:
     """Constant factors are folded into the weights. The residual stream stays float32."""
 
-    def __init__(self, runtime: Runtime, block: Block, quick_gelu: bool) -> None:
+    def __init__(self, runtime: Runtime, block: Any, quick_gelu: bool) -> None:
         state = block.state_dict()
 
         def dense(

@@ -1,11 +1,11 @@
 """One embedding a frame."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import torch
 from PIL import Image
-from torch import Tensor
 from torchvision.transforms import InterpolationMode
 from torchvision.transforms import functional as TF
 
@@ -17,7 +17,7 @@ from worldreel.media.clip import Clip
 
 _BICUBIC = InterpolationMode.BICUBIC
 # VBench's preprocessing. torchvision treats tensors and Pillow images differently, and so does VBench.
-VIEWS: dict[str, Callable[[Tensor | Image.Image, bool], Tensor | Image.Image]] = {
+VIEWS: dict[str, Callable[[Any, bool], Any]] = {
     "whole": lambda x, _: TF.resize(x, [224], antialias=False),
     "centre": lambda x, smooth: TF.center_crop(TF.resize(x, [256], _BICUBIC, antialias=smooth), [224]),
     "stretch": lambda x, smooth: TF.resize(x, [224, 224], _BICUBIC, antialias=smooth),

@@ -18,6 +18,7 @@ VERSION_1_5 = {"patch_size_t": 2, "ofs_embed_dim": 8, "use_learned_positional_em
 TRAINING = f"""
 preset = "nano"
 format = "{FORMAT}"
+half_precision = false
 data = [{{ procedural = 6 }}]
 sampling.num_inference_steps = 2
 execution = {{ precision = "no", checkpoint_every = 2, samples = false, trackers = [] }}

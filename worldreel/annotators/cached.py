@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from worldreel.annotators.base import Annotator, Unsolved
-from worldreel.files import cache_root, digest, write_text
+from worldreel.files import cache_path, digest, write_text
 from worldreel.media.clip import Clip
 
 
@@ -15,7 +15,7 @@ def annotation_key(annotator: Annotator, clip: Clip, frames: Sequence[int]) -> s
 def annotation(annotator: Annotator, clip: Clip, frames: Sequence[int]) -> Path:
     """The scene file of the clip's `frames`, or Unsolved."""
     key = annotation_key(annotator, clip, frames)
-    path = cache_root() / "annotations" / key[:2] / f"{key}.npz"
+    path = cache_path("annotations", key, ".npz")
     refusal = path.with_suffix(".unsolved")
     if refusal.exists():
         raise Unsolved(refusal.read_text(encoding="utf-8"))

@@ -22,7 +22,7 @@ SEA_RAFT_SPRING = WeightFile(
 
 def require_ptlflow() -> None:
     if find_spec("ptlflow") is None:
-        raise InputError("SEA-RAFT needs ptlflow: pip install 'worldreel[sea-raft]', or use --flow raft")
+        raise InputError("SEA-RAFT needs ptlflow: install worldreel's `sea-raft` extra, or use --flow raft")
 
 
 def sea_raft_network() -> nn.Module:

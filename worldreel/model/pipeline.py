@@ -113,23 +113,23 @@ class WorldReelPipeline(CogVideoXImageToVideoPipeline):
 
     @torch.no_grad()
     def decode(self, latents: Tensor) -> WorldReelOutput:
-        """Clip by clip, since decoding takes the most memory and gains nothing from batches."""
-        rgb, *geo_motion = latents.split(self.vae.config.latent_channels, dim=2)
+        """The VAE takes one clip at a time, with both of its streams: more would only cost memory."""
+        streams = latents.unflatten(2, (-1, self.vae.config.latent_channels)).transpose(1, 2)
         scenes = flows = None
         if self.dpt is not None:
-            predictions = (self.dpt(clip.to(self.dpt.dtype)) for clip in (rgb, *geo_motion)[-1].split(1))
+            predictions = (self.dpt(clip[-1:].to(self.dpt.dtype)) for clip in streams)
             scenes = [to_scene(Geometry(*(part[0].cpu() for part in own))) for own in predictions]
+        decoded = [self._pixels(clip) for clip in streams]
         videos = np.stack(
-            [(self._pixels(clip) * 127.5 + 127.5).round().clip(0, 255).astype(np.uint8) for clip in rgb]
+            [(clip[0] * 127.5 + 127.5).round().clip(0, 255).astype(np.uint8) for clip in decoded]
         )
-        if geo_motion and scenes:
+        if scenes and streams.shape[1] == 2:
             pairs = [
-                flow_in_pixels(self._pixels(clip)[..., 1:], scene)
-                for clip, scene in zip(*geo_motion, scenes, strict=True)
+                flow_in_pixels(clip[1, ..., 1:], scene) for clip, scene in zip(decoded, scenes, strict=True)
             ]
             flows, scenes = [flow for flow, _ in pairs], [scene for _, scene in pairs]
         return WorldReelOutput(videos, flows, scenes)
 
     def _pixels(self, latents: Tensor) -> np.ndarray:
-        decoded = self.decode_latents(latents[None].to(self.vae.dtype))[0]
-        return decoded.permute(1, 2, 3, 0).float().contiguous().cpu().numpy()
+        decoded = self.decode_latents(latents.to(self.vae.dtype))
+        return decoded.permute(0, 2, 3, 4, 1).float().contiguous().cpu().numpy()

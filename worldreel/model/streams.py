@@ -6,14 +6,17 @@ from scipy.ndimage import distance_transform_edt
 from torch import Tensor
 
 from worldreel.cameras import is_valid_depth
+from worldreel.data.prepared import TrainingSample
 
 # Below these spans a clip is flat or still, and stretching it to -1..1 would only magnify noise.
 _LEAST_DEPTH_SPAN = 1e-3  # Of the greatest depth.
 _LEAST_FLOW = 0.1  # Pixels.
 
 
-def rgb_stream(video: np.ndarray) -> Tensor:
-    return torch.tensor(video).permute(3, 0, 1, 2) / 127.5 - 1
+def both_streams(sample: TrainingSample) -> Tensor:
+    """RGB and geo-motion as one batch. torch runs a lone small clip through a far slower convolution."""
+    rgb = torch.tensor(sample.video).permute(3, 0, 1, 2) / 127.5 - 1
+    return torch.stack([rgb, geo_motion_stream(sample.depth, sample.optical_flow)])
 
 
 def geo_motion_stream(depth: np.ndarray, optical_flow: np.ndarray) -> Tensor:

@@ -74,6 +74,7 @@ class VaeStage(Stage):
     architecture: VaeArchitecture
     crop: tuple[PositiveInt, PositiveInt, PositiveInt]  # Frames, height and width, until the last steps.
     whole_steps: NonNegativeInt
+    fps: PositiveFloat | None = None  # At which to render its procedural scenes, if not the run's own.
 
 
 class BaseStage(Stage):
@@ -116,6 +117,7 @@ class TrainConfig(Settings):
     )
     lora_rank: PositiveInt | None = None  # Without one, all of the transformer is tuned.
     prompt_dropout: NonNegativeFloat = 0.1
+    half_precision: bool = False  # Of the finished model's files.
     data: list[DataSet]
     vae: VaeStage | None = None
     base: BaseStage | None = None

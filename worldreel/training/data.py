@@ -5,7 +5,7 @@ from functools import cached_property
 
 from worldreel.data.mix import Draw, Mix
 from worldreel.data.prepared import TrainingSample, exact_sample, list_prepared, load_prepared, recipe_of
-from worldreel.data.procedural.render import procedural_sample, scene_name
+from worldreel.data.procedural.render import VERSION, procedural_sample, scene_name
 from worldreel.errors import Faults, InputError
 from worldreel.files import digest, file_digest
 from worldreel.media.format import Format
@@ -33,7 +33,7 @@ class TrainingData:
     def keys(self) -> dict[Draw, str]:
         """What each clip was made from. A prepared file carries a digest of that, which saves reading it."""
         return {
-            Draw(name, clip): digest(source, str(self.format))
+            Draw(name, clip): digest(VERSION, source, str(self.format))
             if isinstance(source, int)
             else recipe_of(source) or file_digest(source)
             for name, clips in self.sources.items()

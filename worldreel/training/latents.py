@@ -15,7 +15,7 @@ from worldreel.files import atomic_path, cache_path, digest, seed_from
 from worldreel.layers import to_channels_last
 from worldreel.model.losses import Labels
 from worldreel.model.pipeline import WorldReelPipeline
-from worldreel.model.streams import geo_motion_stream, rgb_stream
+from worldreel.model.streams import both_streams
 from worldreel.progress import progress_bar
 from worldreel.training.data import TrainingData
 
@@ -24,10 +24,10 @@ _VERSION = 1
 _HALVED = ("depth", "scene_flow")
 
 
-def _encode(pipeline: WorldReelPipeline, stream: Tensor) -> Tensor:
-    """(N, C, h, w), before the VAE's scaling factor."""
+def _encode(pipeline: WorldReelPipeline, streams: Tensor) -> Tensor:
+    """(B, N, C, h, w), before the VAE's scaling factor."""
     vae = pipeline.vae
-    return vae.encode(stream[None].to(vae.device, vae.dtype)).latent_dist.mode()[0].transpose(0, 1)
+    return vae.encode(streams.to(vae.device, vae.dtype)).latent_dist.mode().transpose(1, 2)
 
 
 def _embed(pipeline: WorldReelPipeline, prompt: str) -> Tensor:
@@ -38,17 +38,17 @@ def _embed(pipeline: WorldReelPipeline, prompt: str) -> Tensor:
 
 def encode_sample(pipeline: WorldReelPipeline, sample: TrainingSample) -> Tensors:
     config = pipeline.vae.config
-    rgb = rgb_stream(sample.video)
+    streams = both_streams(sample)
     # CogVideoX was trained on slightly noisy input images.
     generator = torch.Generator().manual_seed(seed_from(sample.clip))
     sigma = torch.exp(-3 + 0.5 * torch.randn((), generator=generator))
-    image = rgb[:, :1] + sigma * torch.randn(rgb[:, :1].shape, generator=generator)
+    first = streams[:1, :, :1]
+    image = _encode(pipeline, first + sigma * torch.randn(first.shape, generator=generator))[0]
+    rgb, geo_motion = config.scaling_factor * _encode(pipeline, streams)
     encoded = {
-        "rgb": config.scaling_factor * _encode(pipeline, rgb),
-        "geo_motion": config.scaling_factor
-        * _encode(pipeline, geo_motion_stream(sample.depth, sample.optical_flow)),
-        "image": config.scaling_factor ** (-1 if config.invert_scale_latents else 1)
-        * _encode(pipeline, image),
+        "rgb": rgb,
+        "geo_motion": geo_motion,
+        "image": config.scaling_factor ** (-1 if config.invert_scale_latents else 1) * image,
         "prompt": _embed(pipeline, sample.caption),
     }
     labels = Labels.of(sample)._asdict()

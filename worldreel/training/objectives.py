@@ -13,7 +13,7 @@ from worldreel.data.mix import Draw
 from worldreel.model.dpt import TemporalDpt
 from worldreel.model.losses import Labels, diffusion_losses, dpt_losses, regularisers
 from worldreel.model.pipeline import WorldReelPipeline
-from worldreel.model.streams import geo_motion_stream, rgb_stream
+from worldreel.model.streams import both_streams
 from worldreel.training.config import LossWeights, VaeStage
 from worldreel.training.data import TrainingData
 from worldreel.training.latents import LatentCache, Tensors
@@ -44,9 +44,7 @@ class Reconstruction(Objective):
 
     def example(self, draw: Draw, generator: torch.Generator, step: int) -> Tensors:
         sample = self.data.load(draw)
-        streams = torch.stack(
-            [rgb_stream(sample.video), geo_motion_stream(sample.depth, sample.optical_flow)]
-        )
+        streams = both_streams(sample)
         if step < self.stage.steps - self.stage.whole_steps:
             for axis, length in enumerate(self.stage.crop, 2):
                 streams = streams.narrow(

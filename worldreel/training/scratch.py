@@ -13,7 +13,7 @@ from worldreel.data.prepared import TrainingSample
 from worldreel.data.procedural.world import COLOURS
 from worldreel.media.format import Format
 from worldreel.model.pipeline import WorldReelPipeline
-from worldreel.model.streams import geo_motion_stream, rgb_stream
+from worldreel.model.streams import both_streams
 
 # CogVideoX-5B-I2V's schedule. The class's defaults are another model's.
 _SCHEDULE = {
@@ -51,9 +51,7 @@ def calibrate(vae: AutoencoderKLCogVideoX, samples: Iterable[TrainingSample]) ->
     """Choose the scaling factor that gives the latents a mean square of 1."""
     squares = []
     for sample in samples:
-        streams = torch.stack(
-            [rgb_stream(sample.video), geo_motion_stream(sample.depth, sample.optical_flow)]
-        )
+        streams = both_streams(sample)
         squares.append(float(vae.encode(streams).latent_dist.mode().square().mean()))
     vae.register_to_config(
         scaling_factor=round(math.sqrt(len(squares) / sum(squares)), 3), _use_default_values=[]

@@ -1,5 +1,6 @@
 """`worldreel train` as a function: which stages a variant takes, and what each starts from."""
 
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
@@ -51,27 +52,34 @@ def train(config: TrainConfig, out: Path) -> Path:
     if run.variant.joint:
         transformer = dpt = run.joint(transformer, dpt)
 
-    model = (
-        out
-        / "models"
-        / f"{config.variant}-{digest(transformer.key, dpt.key, config.sampling.model_dump())[:12]}"
-    )
+    key = digest(transformer.key, dpt.key, config.sampling.model_dump(), config.half_precision)
+    model = out / "models" / f"{config.variant}-{key[:12]}"
     if accelerator.is_main_process and not model.exists():
-        with atomic_folder(model) as partial:
-            run.pipeline(transformer, dpt).save_pretrained(partial)
-            write_text(partial / _RECORD, config.model_dump_json(indent=1, exclude={"execution"}))
+        _save_model(run.pipeline(transformer, dpt), config, model)
     accelerator.wait_for_everyone()
     for tracker in accelerator.trackers:
         tracker.finish()
     return model
 
 
+def _save_model(pipeline: WorldReelPipeline, config: TrainConfig, folder: Path) -> None:
+    networks = pipeline.vae, pipeline.transformer, pipeline.dpt
+    for part in (pipeline, *networks):
+        part.register_to_config(_name_or_path="")  # diffusers would publish this machine's paths.
+    for network in networks if config.half_precision else ():
+        network.half()
+    with atomic_folder(folder) as partial:
+        pipeline.save_pretrained(partial)
+        write_text(partial / _RECORD, config.model_dump_json(indent=1, exclude={"execution"}))
+
+
 def _untrained(stages: Stages) -> Trained:
     """A pipeline with a trained VAE and a random transformer."""
-    config, data = stages.config, stages.data
+    config = stages.config
     vae_stage, base_stage = config.vae, config.base
     assert vae_stage and base_stage
-    trained = stages.run(
+    data = TrainingData(config.data, replace(config.clip_format, fps=vae_stage.fps or config.clip_format.fps))
+    trained = replace(stages, data=data).run(
         "vae",
         vae_stage,
         [],

@@ -133,6 +133,15 @@ def test_vbench_names_are_samples_of_one_clip(score, tmp_path):
     assert pd.read_csv(tmp_path / "out/summary.csv")[["value", "n"]].values.tolist() == [[(0.25 + 1) / 2, 2]]
 
 
+def test_a_distance_is_not_compared_between_unequal_sample_counts(score, tmp_path):
+    real = write_clips(tmp_path / "real", shots(2))
+    twice = write_clips(
+        tmp_path / "twice", {f"{clip}-{n}": video for clip, video in shots(2).items() for n in "01"}
+    )
+    code, _, err = score(real, twice, "--reference", real, metrics="video_fd")
+    assert code == 2 and "same number of samples" in err
+
+
 @pytest.mark.parametrize(
     ("names", "clips"),
     [

@@ -15,6 +15,7 @@ from worldreel.files import Arrays
 from worldreel.media.format import Format
 from worldreel.scene import Scene
 
+VERSION = 1  # Raise it with any change to what a seed gives, since cached latents rest on it.
 _CORNERS = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))
 _FACE_BRIGHTNESS = np.array([0.8, 1.0, 0.92], np.float32)
 
