@@ -12,8 +12,12 @@ from typing import Any
 
 import numpy as np
 import platformdirs
+from filelock import FileLock, Timeout
+
+from worldreel.progress import note
 
 Arrays = dict[str, np.ndarray]
+_LARGE_BYTES = 2**26
 
 
 def cache_root() -> Path:
@@ -36,8 +40,16 @@ def remembered(kind: str, key: str, compute: Callable[[], Any]) -> Any:
 
 
 def file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    """A large file is read again only if the file system says that it was touched."""
+
+    def read() -> str:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+
+    if (stat := path.stat()).st_size < _LARGE_BYTES:
+        return read()
+    stamp = str(path.resolve()), stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+    return remembered("digests", digest(stamp), read)
 
 
 def folder_digest(folder: Path) -> str:
@@ -87,6 +99,22 @@ def atomic_folder(path: Path) -> Iterator[Path]:
         partial.rename(path)
     finally:
         shutil.rmtree(partial, ignore_errors=True)
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """One command at a time writes to `folder`. The lock ends with its process, however that ends."""
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / ".lock")
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        note(f"Waiting for another command that is writing to {folder}.")
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def write_text(path: Path, text: str) -> None:

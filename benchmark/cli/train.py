@@ -3,7 +3,9 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-Variant = Literal["base-finetuned", "without-geo-motion", "without-joint", "freeze-dpt", "full"]
+Variant = Literal[
+    "base-finetuned", "without-geo-motion", "without-joint", "freeze-dpt", "full", "base", "geovideo"
+]
 
 
 def train(
@@ -11,12 +13,12 @@ def train(
     out: Annotated[
         Path, Option(help="Folder for checkpoints, logs and models. Repeat the command to resume.")
     ],
-    variant: Annotated[Variant | None, Option(help="A row of the ablation. Default: the file's.")] = None,
+    variant: Annotated[Variant | None, Option(help="An ablation or a baseline. Default: the file's.")] = None,
 ) -> None:
     """Train WorldReel, and print the folder of the finished model."""
     from worldreel.training.config import load_config
 
-    settings = load_config(config)
+    settings = load_config(config, variant)
     from worldreel.training import train as training
 
-    print(training.train(settings.model_copy(update={"variant": variant or settings.variant}), out))
+    print(training.train(settings, out))

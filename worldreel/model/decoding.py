@@ -10,14 +10,19 @@ from worldreel.model.dpt import Geometry
 from worldreel.scene import GEOMETRY_STRIDE, Scene
 
 
-def to_scene(geometry: Geometry) -> Scene:
+def to_scene(geometry: Geometry, static: bool = False) -> Scene:
     """Of one clip, without the batch axis."""
     poses, intrinsics = decode_cameras(geometry.cameras.double(), geometry.depth.shape[1:])
-    return Scene(
+    scene = Scene(
         frames=GEOMETRY_STRIDE * np.arange(len(poses)),
         camera_to_world=poses.numpy(),
         depth=geometry.depth.numpy(),
         intrinsics=intrinsics.numpy(),
+    )
+    if static:
+        return scene
+    return replace(
+        scene,
         points=geometry.points.permute(0, 2, 3, 1).contiguous().numpy(),
         scene_flow=geometry.scene_flow.permute(0, 2, 3, 1).contiguous().numpy(),
         dynamic_mask=(geometry.mask_logits > 0).numpy(),

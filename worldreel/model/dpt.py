@@ -76,13 +76,21 @@ def _with_coordinates(x: Tensor) -> Tensor:
 
 
 class TemporalDpt(ModelMixin, ConfigMixin):
-    """`widths` are those of the scales from 1/2 of the frame down, each half the size of the one before."""
+    """`widths` are those of the scales from 1/2 of the frame down, each half the size of the one before.
+
+    Of a `static` one, which is GeoVideo's, only depth and cameras are trained and reported.
+    """
 
     _supports_gradient_checkpointing = True
 
     @register_to_config
     def __init__(
-        self, latent_channels: int, latent_stride: int, widths: Sequence[int], head_width: int
+        self,
+        latent_channels: int,
+        latent_stride: int,
+        widths: Sequence[int],
+        head_width: int,
+        static: bool = False,
     ) -> None:
         super().__init__()
         self.gradient_checkpointing = False

@@ -102,6 +102,14 @@ def regularisers(predicted: Geometry, labels: Labels, partners: Tensor) -> dict[
     }
 
 
+def static_reprojection(predicted: Geometry, partners: Tensor, limit: float) -> dict[str, Tensor]:
+    """GeoVideo's loss. It reads no labels, so it holds slowly moving objects still too."""
+    cameras = decode_cameras(predicted.cameras, predicted.depth.shape[2:])
+    carried, found = _carry(predicted.depth, *cameras, partners, predicted.depth, "zeros")
+    error = (carried - found).abs()
+    return {"reprojection": _clip_means(error, error < limit).mean()}
+
+
 def _carry(
     depth: Tensor, poses: Tensor, intrinsics: Tensor, partners: Tensor, target: Tensor, padding: str
 ) -> tuple[Tensor, Tensor]:

@@ -25,7 +25,7 @@ from worldreel.scene import Scene
 
 @dataclass(frozen=True)
 class WorldReelOutput:
-    """One entry a clip. A model without a DPT has no scenes, and one on RGB latents no optical flow."""
+    """One entry a clip. A model without a DPT has no scenes, and one without geo-motion no optical flow."""
 
     videos: np.ndarray  # (B, T, H, W, 3) uint8
     optical_flow: list[np.ndarray] | None  # (T, H, W, 2) pixels, from frame f to f + 1
@@ -116,14 +116,16 @@ class WorldReelPipeline(CogVideoXImageToVideoPipeline):
         """The VAE takes one clip at a time, with both of its streams: more would only cost memory."""
         streams = latents.unflatten(2, (-1, self.vae.config.latent_channels)).transpose(1, 2)
         scenes = flows = None
+        static = self.dpt is not None and self.dpt.config.static
+        has_flow = self.dpt is not None and not static and streams.shape[1] == 2
         if self.dpt is not None:
             predictions = (self.dpt(clip[-1:].to(self.dpt.dtype)) for clip in streams)
-            scenes = [to_scene(Geometry(*(part[0].cpu() for part in own))) for own in predictions]
-        decoded = [self._pixels(clip) for clip in streams]
+            scenes = [to_scene(Geometry(*(part[0].cpu() for part in own)), static) for own in predictions]
+        decoded = [self._pixels(clip if has_flow else clip[:1]) for clip in streams]
         videos = np.stack(
             [(clip[0] * 127.5 + 127.5).round().clip(0, 255).astype(np.uint8) for clip in decoded]
         )
-        if scenes and streams.shape[1] == 2:
+        if scenes and has_flow:
             pairs = [
                 flow_in_pixels(clip[1, ..., 1:], scene) for clip, scene in zip(decoded, scenes, strict=True)
             ]

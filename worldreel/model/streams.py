@@ -13,10 +13,11 @@ _LEAST_DEPTH_SPAN = 1e-3  # Of the greatest depth.
 _LEAST_FLOW = 0.1  # Pixels.
 
 
-def both_streams(sample: TrainingSample) -> Tensor:
-    """RGB and geo-motion as one batch. torch runs a lone small clip through a far slower convolution."""
+def both_streams(sample: TrainingSample, second: str = "geo_motion") -> Tensor:
+    """RGB and a second stream as one batch. torch runs a lone small clip through a far slower convolution."""
     rgb = torch.tensor(sample.video).permute(3, 0, 1, 2) / 127.5 - 1
-    return torch.stack([rgb, geo_motion_stream(sample.depth, sample.optical_flow)])
+    geo_motion = geo_motion_stream(sample.depth, sample.optical_flow)
+    return torch.stack([rgb, geo_motion[:1].expand_as(rgb) if second == "depth_video" else geo_motion])
 
 
 def geo_motion_stream(depth: np.ndarray, optical_flow: np.ndarray) -> Tensor:

@@ -13,6 +13,7 @@ from torch import nn
 from torch.distributed.checkpoint.state_dict import StateDictOptions, get_state_dict, set_state_dict
 
 from worldreel.files import atomic_folder
+from worldreel.training.jobs import checkpoint_name, checkpoints_in
 from worldreel.training.latents import Tensors
 
 _RESUME = "resume.safetensors"
@@ -39,10 +40,6 @@ def _merged(state: Tensors) -> Tensors:
     return plain
 
 
-def checkpoints_in(folder: Path) -> dict[int, Path]:
-    return {int(path.name.removeprefix("step-")): path for path in sorted(folder.glob("step-*"))}
-
-
 def save_checkpoint(
     folder: Path,
     step: int,
@@ -62,7 +59,7 @@ def save_checkpoint(
         resume = {key: tensor for key, tensor in tensors.items() if ".lora_" in key}
         for name, parts in moments["state"].items():  # type: ignore[union-attr]
             resume |= {f"{_OPTIMIZER}{name}/{part}": value.contiguous() for part, value in parts.items()}  # type: ignore[union-attr]
-        with atomic_folder(folder / f"step-{step:07d}") as partial:
+        with atomic_folder(folder / checkpoint_name(step)) as partial:
             save_file(resume, partial / _RESUME)
             for name, model in accelerator.unwrap_model(objective).named_children():
                 own = {

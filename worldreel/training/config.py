@@ -14,18 +14,31 @@ PRESETS = Path(__file__).with_name("presets")
 
 
 class Variant(NamedTuple):
-    geo_motion: bool
-    joint: bool
+    stream: Literal["rgb", "geo_motion", "depth_video"] | None  # What the DPT reads; None stops at the base.
+    joint: bool = False
     freeze_dpt: bool = False
 
+    @property
+    def is_wide(self) -> bool:
+        return self.stream not in ("rgb", None)
 
-VariantName = Literal["base-finetuned", "without-geo-motion", "without-joint", "freeze-dpt", "full"]
+    @property
+    def is_static(self) -> bool:
+        """Whether it takes the world to stand still, as GeoVideo does."""
+        return self.stream == "depth_video"
+
+
+VariantName = Literal[
+    "base-finetuned", "without-geo-motion", "without-joint", "freeze-dpt", "full", "base", "geovideo"
+]
 VARIANTS: dict[VariantName, Variant] = {
-    "base-finetuned": Variant(geo_motion=False, joint=False),
-    "without-geo-motion": Variant(geo_motion=False, joint=True),
-    "without-joint": Variant(geo_motion=True, joint=False),
-    "freeze-dpt": Variant(geo_motion=True, joint=True, freeze_dpt=True),
-    "full": Variant(geo_motion=True, joint=True),
+    "base-finetuned": Variant("rgb"),
+    "without-geo-motion": Variant("rgb", joint=True),
+    "without-joint": Variant("geo_motion"),
+    "freeze-dpt": Variant("geo_motion", joint=True, freeze_dpt=True),
+    "full": Variant("geo_motion", joint=True),
+    "base": Variant(None),
+    "geovideo": Variant("depth_video", joint=True, freeze_dpt=True),
 }
 
 
@@ -112,9 +125,7 @@ class TrainConfig(Settings):
     variant: VariantName = "full"
     seed: NonNegativeInt = 0
     format: str
-    checkpoint: str | None = (
-        None  # A CogVideoX image-to-video pipeline. Without one, `vae` and `base` make it.
-    )
+    checkpoint: str | None = None  # A CogVideoX pipeline. Without one, `vae` and `base` make it.
     lora_rank: PositiveInt | None = None  # Without one, all of the transformer is tuned.
     prompt_dropout: NonNegativeFloat = 0.1
     half_precision: bool = False  # Of the finished model's files.
@@ -125,6 +136,7 @@ class TrainConfig(Settings):
     dpt: DptStage
     joint: Stage
     loss_weights: LossWeights = LossWeights()
+    reprojection_limit: PositiveFloat = 0.05  # In median depths. GeoVideo's loss passes over larger errors.
     sampling: Sampling = Sampling()
     execution: Execution = Execution()
 
@@ -143,7 +155,7 @@ class TrainConfig(Settings):
         return self
 
 
-def load_config(source: str | Path) -> TrainConfig:
+def load_config(source: str | Path, variant: VariantName | None = None) -> TrainConfig:
     """From a TOML file, or the name of a preset."""
     presets = {path.stem: path for path in PRESETS.glob("*.toml")}
     settings = {"preset": source} if source in presets else read_toml(Path(source))
@@ -153,7 +165,7 @@ def load_config(source: str | Path) -> TrainConfig:
                 f"{source}: there is no preset {name!r}; choose from {', '.join(sorted(presets))}"
             )
         settings = _overlaid(tomllib.loads(presets[name].read_text(encoding="utf-8")), settings)
-    config = TrainConfig.checked(source, settings)
+    config = TrainConfig.checked(source, settings | ({"variant": variant} if variant else {}))
     folder = Path(source).parent
     data = [
         own.model_copy(update={"folder": folder / own.folder.expanduser()}) if own.folder else own

@@ -36,18 +36,18 @@ def _embed(pipeline: WorldReelPipeline, prompt: str) -> Tensor:
     return pipeline.encode_prompt(prompt, None, False, max_sequence_length=length, device=device)[0][0]
 
 
-def encode_sample(pipeline: WorldReelPipeline, sample: TrainingSample) -> Tensors:
+def encode_sample(pipeline: WorldReelPipeline, sample: TrainingSample, second: str = "geo_motion") -> Tensors:
     config = pipeline.vae.config
-    streams = both_streams(sample)
+    streams = both_streams(sample, second)
     # CogVideoX was trained on slightly noisy input images.
     generator = torch.Generator().manual_seed(seed_from(sample.clip))
     sigma = torch.exp(-3 + 0.5 * torch.randn((), generator=generator))
     first = streams[:1, :, :1]
     image = _encode(pipeline, first + sigma * torch.randn(first.shape, generator=generator))[0]
-    rgb, geo_motion = config.scaling_factor * _encode(pipeline, streams)
+    rgb, other = config.scaling_factor * _encode(pipeline, streams)
     encoded = {
         "rgb": rgb,
-        "geo_motion": geo_motion,
+        second: other,
         "image": config.scaling_factor ** (-1 if config.invert_scale_latents else 1) * image,
         "prompt": _embed(pipeline, sample.caption),
     }
@@ -60,12 +60,15 @@ def encode_sample(pipeline: WorldReelPipeline, sample: TrainingSample) -> Tensor
 
 
 class LatentCache:
-    def __init__(self, data: TrainingData, encoders_key: str) -> None:
-        self.data, self.key = data, digest(_VERSION, encoders_key)
+    def __init__(self, data: TrainingData, encoders_key: str, second: str) -> None:
+        """`second` names the stream beside RGB."""
+        self.data, self.key, self.second = data, digest(_VERSION, encoders_key), second
 
     def _path(self, draw: Draw | None) -> Path:
         """None stands for the empty prompt."""
-        return cache_path("latents", digest(self.key, draw and self.data.keys[draw]), ".safetensors")
+        return cache_path(
+            f"latents/{self.second}", digest(self.key, draw and self.data.keys[draw]), ".safetensors"
+        )
 
     @torch.no_grad()
     def fill(self, draws: Collection[Draw], pipeline: WorldReelPipeline, accelerator: Accelerator) -> None:
@@ -78,7 +81,7 @@ class LatentCache:
             with progress_bar("Encoding", len(missing)) as advance:
                 for draw in missing:
                     tensors = (
-                        encode_sample(pipeline, self.data.load(draw))
+                        encode_sample(pipeline, self.data.load(draw), self.second)
                         if draw
                         else {"prompt": _embed(pipeline, "").half()}
                     )

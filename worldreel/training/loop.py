@@ -16,8 +16,9 @@ from worldreel.errors import RunError
 from worldreel.files import seed_from
 from worldreel.progress import progress_bar
 from worldreel.runtime import short_sequence_attention
-from worldreel.training.checkpoints import checkpoints_in, restore_checkpoint, save_checkpoint
+from worldreel.training.checkpoints import restore_checkpoint, save_checkpoint
 from worldreel.training.config import Execution, Stage
+from worldreel.training.jobs import checkpoints_in
 from worldreel.training.objectives import Objective
 
 _BETAS, _GRADIENT_NORM = (0.9, 0.95), 1.0  # As in CogVideoX's own fine-tuning.

@@ -11,10 +11,10 @@ from torch import Tensor, nn
 
 from worldreel.data.mix import Draw
 from worldreel.model.dpt import TemporalDpt
-from worldreel.model.losses import Labels, diffusion_losses, dpt_losses, regularisers
+from worldreel.model.losses import Labels, diffusion_losses, dpt_losses, regularisers, static_reprojection
 from worldreel.model.pipeline import WorldReelPipeline
 from worldreel.model.streams import both_streams
-from worldreel.training.config import LossWeights, VaeStage
+from worldreel.training.config import VARIANTS, LossWeights, TrainConfig, VaeStage
 from worldreel.training.data import TrainingData
 from worldreel.training.latents import LatentCache, Tensors
 
@@ -84,7 +84,8 @@ class Perception(Objective):
     def forward(self, batch: Tensors) -> Tensors:
         geometry = self.dpt(batch[self.stream])
         with torch.autocast(geometry.depth.device.type, enabled=False):
-            return _weighted_dpt_losses(dpt_losses(geometry, _labels(batch)), self.weights)
+            losses = _weighted_dpt_losses(dpt_losses(geometry, _labels(batch)), self.weights)
+        return {name: losses[name] for name in ("depth", "camera")} if self.dpt.config.static else losses
 
 
 class Denoising(Objective):
@@ -96,7 +97,7 @@ class Denoising(Objective):
         super().__init__()
         self.transformer, self.pipeline, self.cache = pipeline.transformer, pipeline, cache
         self.channels, self.prompt_dropout = pipeline.vae.config.latent_channels, prompt_dropout
-        self.streams = ("rgb", "geo_motion")[: self.transformer.config.out_channels // self.channels]
+        self.streams = ("rgb", cache.second)[: self.transformer.config.out_channels // self.channels]
         self.empty_prompt = cache.read(None, ["prompt"])
 
     def example(self, draw: Draw, generator: torch.Generator, step: int) -> Tensors:
@@ -143,20 +144,11 @@ class Joint(Denoising):
 
     reads = Labels._fields
 
-    def __init__(
-        self,
-        pipeline: WorldReelPipeline,
-        cache: LatentCache,
-        prompt_dropout: float,
-        weights: LossWeights,
-        freeze_dpt: bool,
-    ) -> None:
-        super().__init__(pipeline, cache, prompt_dropout)
-        self.dpt, self.weights, self.freeze_dpt = (
-            pipeline.dpt.requires_grad_(not freeze_dpt),
-            weights,
-            freeze_dpt,
-        )
+    def __init__(self, pipeline: WorldReelPipeline, cache: LatentCache, config: TrainConfig) -> None:
+        super().__init__(pipeline, cache, config.prompt_dropout)
+        self.variant, self.weights = VARIANTS[config.variant], config.loss_weights
+        self.dpt = pipeline.dpt.requires_grad_(not self.variant.freeze_dpt)
+        self.reprojection_limit = config.reprojection_limit
 
     def example(self, draw: Draw, generator: torch.Generator, step: int) -> Tensors:
         example = super().example(draw, generator, step)
@@ -170,9 +162,12 @@ class Joint(Denoising):
         labels = _labels(batch)
         geometry = self.dpt(clean[:, -labels.depth.shape[1] :, -self.channels :])
         with torch.autocast(clean.device.type, enabled=False):
-            terms = regularisers(geometry, labels, batch["partners"])
+            if self.variant.is_static:
+                terms = static_reprojection(geometry, batch["partners"], self.reprojection_limit)
+            else:
+                terms = regularisers(geometry, labels, batch["partners"])
             losses |= {name: self.weights.regularisers * term for name, term in terms.items()}
-            if not self.freeze_dpt:
+            if not self.variant.freeze_dpt:
                 terms = _weighted_dpt_losses(dpt_losses(geometry, labels), self.weights)
                 losses |= {name: self.weights.dpt * term for name, term in terms.items()}
         return losses

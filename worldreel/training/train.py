@@ -1,5 +1,6 @@
-"""`worldreel train` as a function: which stages a variant takes, and what each starts from."""
+"""`worldreel train` as a function: what each job starts from, and what it minimises."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
@@ -9,7 +10,7 @@ from accelerate import Accelerator, InitProcessGroupKwargs
 
 from worldreel.data.mix import Draw
 from worldreel.errors import InputError
-from worldreel.files import atomic_folder, digest, folder_digest, write_text
+from worldreel.files import atomic_folder, digest, folder_digest, locked, write_text
 from worldreel.model.dpt import TemporalDpt
 from worldreel.model.loading import load_model, load_pipeline
 from worldreel.model.locations import pipeline_folder
@@ -20,12 +21,12 @@ from worldreel.training import scratch
 from worldreel.training.checkpoints import add_lora
 from worldreel.training.config import VARIANTS, TrainConfig
 from worldreel.training.data import TrainingData
+from worldreel.training.jobs import ENCODERS, Origin, Plan, plan_jobs, vae_format
 from worldreel.training.latents import LatentCache
 from worldreel.training.objectives import Denoising, Joint, Objective, Perception, Reconstruction
-from worldreel.training.stages import Stages, Trained
+from worldreel.training.stages import Stages
 
 _CALIBRATION_CLIPS = 16
-_ENCODERS = ("vae", "text_encoder", "tokenizer")
 _RECORD = "training.json"
 
 
@@ -41,29 +42,30 @@ def train(config: TrainConfig, out: Path) -> Path:
         # One process may wait for hours while the others encode clips or draw samples.
         kwargs_handlers=[InitProcessGroupKwargs(timeout=timedelta(days=1))],
     )
-    stages = Stages(config, data, out, accelerator)
-    with accelerator.main_process_first():
-        given = pipeline_folder(config.checkpoint) if config.checkpoint else None
-    accelerator.init_trackers("logs")
-    origin = Trained(given, folder_digest(given)) if given else _untrained(stages)
-    run = _Run(stages, origin)
-    transformer = run.diffusion(origin if given else run.base())
-    dpt = run.dpt()
-    if run.variant.joint:
-        transformer = dpt = run.joint(transformer, dpt)
-
-    key = digest(transformer.key, dpt.key, config.sampling.model_dump(), config.half_precision)
-    model = out / "models" / f"{config.variant}-{key[:12]}"
-    if accelerator.is_main_process and not model.exists():
-        _save_model(run.pipeline(transformer, dpt), config, model)
-    accelerator.wait_for_everyone()
+    with locked(out) if accelerator.is_main_process else nullcontext():
+        with accelerator.main_process_first():
+            given = Origin.of(pipeline_folder(config.checkpoint)) if config.checkpoint else None
+        plan = plan_jobs(config, out, given, lambda format: TrainingData(config.data, format).identity)
+        accelerator.init_trackers("logs")
+        stages = Stages(config, data, accelerator)
+        if not given:
+            _make_origin(stages, plan)
+        run = _Run(stages, plan)
+        transformer, dpt = plan.origin.folder if given else run.base(), None
+        if run.variant.stream:
+            transformer, dpt = run.diffusion(transformer), run.dpt()
+            if run.variant.joint:
+                transformer = dpt = run.joint(transformer, dpt)
+        if accelerator.is_main_process and not plan.model.exists():
+            _save_model(run.pipeline(transformer, dpt), config, plan.model)
+        accelerator.wait_for_everyone()
     for tracker in accelerator.trackers:
         tracker.finish()
-    return model
+    return plan.model
 
 
 def _save_model(pipeline: WorldReelPipeline, config: TrainConfig, folder: Path) -> None:
-    networks = pipeline.vae, pipeline.transformer, pipeline.dpt
+    networks = [own for own in (pipeline.vae, pipeline.transformer, pipeline.dpt) if own is not None]
     for part in (pipeline, *networks):
         part.register_to_config(_name_or_path="")  # diffusers would publish this machine's paths.
     for network in networks if config.half_precision else ():
@@ -73,115 +75,92 @@ def _save_model(pipeline: WorldReelPipeline, config: TrainConfig, folder: Path) 
         write_text(partial / _RECORD, config.model_dump_json(indent=1, exclude={"execution"}))
 
 
-def _untrained(stages: Stages) -> Trained:
+def _make_origin(stages: Stages, plan: Plan) -> None:
     """A pipeline with a trained VAE and a random transformer."""
     config = stages.config
     vae_stage, base_stage = config.vae, config.base
     assert vae_stage and base_stage
-    data = TrainingData(config.data, replace(config.clip_format, fps=vae_stage.fps or config.clip_format.fps))
+    data = TrainingData(config.data, vae_format(config))
     trained = replace(stages, data=data).run(
-        "vae",
-        vae_stage,
-        [],
+        plan.jobs["vae"],
         lambda _: Reconstruction(
             scratch.new_vae(vae_stage.architecture.model_dump(), data.format), data, vae_stage
         ),
     )
-    key = digest(trained.key, base_stage.architecture.model_dump())
-    folder = stages.out / "stages" / f"untrained-{key[:12]}"
-    if stages.accelerator.is_main_process and not folder.exists():
-        vae, mix = load_model(trained.folder, "vae"), data.mix(config.seed)
+    if stages.accelerator.is_main_process and not plan.origin.folder.exists():
+        vae, mix = load_model(trained, "vae"), data.mix(config.seed)
         scratch.calibrate(vae, (data.load(mix[position]) for position in range(_CALIBRATION_CLIPS)))
         torch.manual_seed(config.seed)
-        with atomic_folder(folder) as partial:
-            scratch.new_pipeline(vae, base_stage.architecture.model_dump(), data.format).save_pretrained(
-                partial
-            )
+        pipeline = scratch.new_pipeline(vae, base_stage.architecture.model_dump(), data.format)
+        with atomic_folder(plan.origin.folder) as partial:
+            pipeline.save_pretrained(partial)
     stages.accelerator.wait_for_everyone()
-    return Trained(folder, key)
 
 
 class _Run:
-    """The stages that follow the VAE. `origin` supplies the frozen encoders and the scheduler."""
+    """The jobs that follow the VAE. Each takes and gives folders with models in diffusers' layout."""
 
-    def __init__(self, stages: Stages, origin: Trained) -> None:
-        self.stages, self.origin, self.config = stages, origin, stages.config
+    def __init__(self, stages: Stages, plan: Plan) -> None:
+        self.stages, self.jobs, self.config = stages, plan.jobs, stages.config
+        self.origin, self.inherits_dpt = plan.origin.folder, plan.origin.has_dpt
         self.variant = VARIANTS[self.config.variant]
-        self.stream = "geo_motion" if self.variant.geo_motion else "rgb"
-        self.cache = LatentCache(
-            stages.data, digest([folder_digest(origin.folder / name) for name in _ENCODERS])
-        )
+        encoders = digest([folder_digest(self.origin / name) for name in ENCODERS])
+        second = "depth_video" if self.variant.is_static else "geo_motion"
+        self.cache = LatentCache(stages.data, encoders, second)
 
-    def pipeline(self, transformer: Trained, dpt: Trained | None = None) -> WorldReelPipeline:
+    def pipeline(self, transformer: Path, dpt: Path | None = None) -> WorldReelPipeline:
         format = self.config.clip_format
         pipeline = load_pipeline(
-            self.origin.folder,
-            transformer=load_model(transformer.folder, "transformer"),
-            dpt=dpt and load_model(dpt.folder, "dpt"),
+            self.origin,
+            transformer=load_model(transformer, "transformer"),
+            dpt=dpt and load_model(dpt, "dpt"),
             fps=format.fps,
             **self.config.sampling.model_dump(),
         )
         pipeline.adopt_shape(format.frames, *format.size)
         return pipeline
 
-    def _ready(self, draws: set[Draw], transformer: Trained, dpt: Trained | None = None) -> WorldReelPipeline:
+    def _ready(self, draws: set[Draw], transformer: Path, dpt: Path | None = None) -> WorldReelPipeline:
         pipeline = self.pipeline(transformer, dpt)
         self.cache.fill(draws, pipeline, self.stages.accelerator)
         return pipeline
 
     def _tunable(self, pipeline: WorldReelPipeline) -> WorldReelPipeline:
         is_wide = pipeline.transformer.config.out_channels > pipeline.vae.config.latent_channels
-        if is_wide and not self.variant.geo_motion:
-            raise InputError(
-                f"{self.config.checkpoint}: has a geo-motion latent, which {self.config.variant} lacks"
-            )
-        if self.variant.geo_motion and not is_wide:
-            widen(pipeline.transformer)
+        is_static = self.inherits_dpt and TemporalDpt.load_config(self.origin / "dpt").get("static", False)
+        if is_wide > self.variant.is_wide or (self.inherits_dpt and is_static != self.variant.is_static):
+            raise InputError(f"{self.config.checkpoint}: has another latent than {self.config.variant}")
+        if self.variant.is_wide and not is_wide:
+            widen(pipeline.transformer, copy_outputs=self.variant.is_static)
         if self.config.lora_rank:
             add_lora(pipeline.transformer, self.config.lora_rank)
         return pipeline
 
-    def base(self) -> Trained:
+    def base(self) -> Path:
         def build(draws: set[Draw]) -> Objective:
             return Denoising(self._ready(draws, self.origin), self.cache, self.config.prompt_dropout)
 
-        assert self.config.base
-        return self.stages.run(
-            "base", self.config.base, [self.origin.key, self.config.prompt_dropout], build, self.origin
-        )
+        return self.stages.run(self.jobs["base"], build, self.origin)
 
-    def diffusion(self, start: Trained) -> Trained:
+    def diffusion(self, start: Path) -> Path:
         def build(draws: set[Draw]) -> Objective:
             return Denoising(self._tunable(self._ready(draws, start)), self.cache, self.config.prompt_dropout)
 
-        reads: list[object] = [start.key, self.stream, self.config.lora_rank, self.config.prompt_dropout]
-        return self.stages.run("diffusion", self.config.diffusion, reads, build, self.origin)
+        return self.stages.run(self.jobs["diffusion"], build, self.origin)
 
-    def dpt(self) -> Trained:
-        inherits = (self.origin.folder / "dpt").is_dir()
-
+    def dpt(self) -> Path:
         def build(draws: set[Draw]) -> Objective:
-            pipeline = self._ready(draws, self.origin, self.origin if inherits else None)
+            pipeline = self._ready(draws, self.origin, self.origin if self.inherits_dpt else None)
             shape = pipeline.vae.config.latent_channels, pipeline.vae_scale_factor_spatial
-            dpt = (
-                pipeline.dpt if inherits else TemporalDpt(*shape, **self.config.dpt.architecture.model_dump())
-            )
-            return Perception(dpt, self.cache, self.stream, self.config.loss_weights)
+            architecture = self.config.dpt.architecture.model_dump()
+            dpt = pipeline.dpt or TemporalDpt(*shape, **architecture, static=self.variant.is_static)
+            assert self.variant.stream
+            return Perception(dpt, self.cache, self.variant.stream, self.config.loss_weights)
 
-        reads: list[object] = [
-            self.cache.key,
-            inherits and self.origin.key,
-            self.stream,
-            self.config.loss_weights.flow,
-        ]
-        return self.stages.run("dpt", self.config.dpt, reads, build)
+        return self.stages.run(self.jobs["dpt"], build)
 
-    def joint(self, transformer: Trained, dpt: Trained) -> Trained:
-        config, freeze = self.config, self.variant.freeze_dpt
-
+    def joint(self, transformer: Path, dpt: Path) -> Path:
         def build(draws: set[Draw]) -> Objective:
-            pipeline = self._tunable(self._ready(draws, transformer, dpt))
-            return Joint(pipeline, self.cache, config.prompt_dropout, config.loss_weights, freeze)
+            return Joint(self._tunable(self._ready(draws, transformer, dpt)), self.cache, self.config)
 
-        reads: list[object] = [transformer.key, dpt.key, freeze, config.loss_weights.model_dump()]
-        return self.stages.run("joint", config.joint, reads, build, self.origin)
+        return self.stages.run(self.jobs["joint"], build, self.origin)

@@ -43,7 +43,8 @@ def config(toml):
 @pytest.fixture(scope="module")
 def models(config, toml):
     return {
-        name: train(config.model_copy(update={"variant": name}), toml.parent / "out") for name in VARIANTS
+        name: train(config.model_copy(update={"variant": name}), toml.parent / "out")
+        for name in list(VARIANTS)[:5]
     }
 
 
@@ -70,10 +71,32 @@ def test_five_variants_are_seven_jobs_on_one_base(models, toml):
     request = Request(procedural_sample(0, FORMAT).video[0])
     for name, model in models.items():
         generation = generator_named(str(model)).generate(request)
-        assert (
-            generation.scene.depth.shape == (3, 32, 48)
-            and (generation.optical_flow is not None) == VARIANTS[name].geo_motion
+        assert generation.scene.depth.shape == (3, 32, 48) and (generation.optical_flow is not None) == (
+            VARIANTS[name].stream == "geo_motion"
         )
+
+
+def test_geovideo_and_the_base_model_share_the_first_stages(config, models, toml, tmp_path):
+    out = shutil.copytree(toml.parent / "out", tmp_path / "out")
+    base, geovideo = (
+        train(config.model_copy(update={"variant": name}), out) for name in ("base", "geovideo")
+    )
+    added = {path.name for path in out.glob("stages/*")} - {
+        path.name for path in toml.parent.glob("out/stages/*")
+    }
+    assert sorted(name.split("-")[0] for name in added) == ["diffusion", "dpt", "joint"]
+    request = Request(procedural_sample(0, FORMAT).video[0])
+    assert generator_named(str(base)).generate(request).scene is None
+    generation = generator_named(str(geovideo)).generate(request)
+    assert generation.scene.arrays.keys() == {"frames", "camera_to_world", "depth", "intrinsics"}
+    assert generation.optical_flow is None
+
+    silenced = config.model_copy(update={"variant": "geovideo", "loss_weights": LossWeights(regularisers=0)})
+    without = train(silenced, out)
+    assert not same(weights(without, "transformer"), weights(geovideo, "transformer"))
+    assert same(weights(without, "dpt"), weights(geovideo, "dpt"))
+    with pytest.raises(InputError, match="another latent"):
+        train(config.model_copy(update={"checkpoint": str(geovideo)}), out)
 
 
 def test_a_frozen_dpt_stays_as_it_was(models):
