@@ -72,3 +72,16 @@ class Blurred(Generator):
         return Generation(
             np.stack([cv2.GaussianBlur(frame, (0, 0), sigma) for frame in real.video]), real.fps
         )
+
+
+@dataclass(frozen=True)
+class Flicker(Generator):
+    sigma: float = 0.1  # Of log brightness, independently for each frame after the first.
+
+    def generate(self, request: Request) -> Generation:
+        real = real_clip(request)
+        gains = np.exp(self.sigma * np.random.default_rng(request.seed).standard_normal(len(real.video) - 1))
+        frames = [
+            cv2.convertScaleAbs(frame, alpha=gain) for frame, gain in zip(real.video[1:], gains, strict=True)
+        ]
+        return Generation(np.stack([real.video[0], *frames]), real.fps)

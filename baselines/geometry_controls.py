@@ -8,7 +8,6 @@ from baselines.controls import Frozen, real_clip
 from baselines.generator import Generation, Generator, Request
 from worldreel.cameras import from_first_camera
 from worldreel.errors import InputError
-from worldreel.media.format import Format
 from worldreel.scene import Scene
 
 
@@ -49,5 +48,5 @@ class ClaimedMotion(Generator):
 
     def generate(self, request: Request) -> Generation:
         real = real_clip(request)
-        frozen = Frozen().generate(replace(request, format=Format(*real.video.shape[:3], real.fps)))
+        frozen = Frozen().generate(replace(request, format=real.format))
         return replace(frozen, scene=_labels(request))

@@ -1,33 +1,40 @@
-"""Methods by name. None is imported until it is asked for."""
+"""Methods by kind, as suites describe them, and by name, as the command line does."""
 
 from pathlib import Path
-from pkgutil import resolve_name
 
+from baselines.builtin import CONTROLS, Control, Model, Trained
+from baselines.four_dnex.method import FourDnex
 from baselines.generator import Generator
+from baselines.method import Method
+from baselines.outside.command import Command
+from baselines.outside.folder import Folder
+from baselines.outside.plugin import Plugin
+from baselines.pipelines.method import DimensionX, Pipeline
+from baselines.pipelines.rules import read_config
 from worldreel.errors import InputError
-from worldreel.model.locations import NANO_NAME
+from worldreel.model.locations import NANO_NAME, pipeline_configs
+from worldreel.settings import choices_hint
 
-CONTROLS = {
-    "real": "baselines.controls:Real",
-    "frozen": "baselines.controls:Frozen",
-    "pan": "baselines.controls:Pan",
-    "shuffled": "baselines.controls:Shuffled",
-    "blurred": "baselines.controls:Blurred",
-    "exact-labels": "baselines.geometry_controls:ExactLabels",
-    "noisy-depth": "baselines.geometry_controls:NoisyDepth",
-    "reversed-path": "baselines.geometry_controls:ReversedPath",
-    "claimed-motion": "baselines.geometry_controls:ClaimedMotion",
+KINDS: dict[str, type[Method]] = {
+    "control": Control,
+    "worldreel": Model,
+    "train": Trained,
+    "diffusers": Pipeline,
+    "dimensionx": DimensionX,
+    "4dnex": FourDnex,
+    "command": Command,
+    "folder": Folder,
+    "class": Plugin,
 }
 
 
 def generator_named(name: str, offload: bool = False) -> Generator:
-    """A control, the model that ships with worldreel, or the folder of one that `worldreel train` made."""
+    """A control, the model that ships with worldreel, or a pipeline's folder or name on Hugging Face."""
     if name in CONTROLS:
-        return resolve_name(CONTROLS[name])()
-    if name != NANO_NAME and not Path(name).is_dir():
-        raise InputError(
-            f"there is no method {name!r}; name {NANO_NAME}, a model's folder, or {', '.join(CONTROLS)}"
-        )
-    from baselines.worldreel_model import WorldReel
-
-    return WorldReel(name, offload=offload)
+        return Control(kind="control", control=name).load()
+    if name != NANO_NAME and "/" not in name and not Path(name).is_dir():
+        hint = choices_hint(name, [NANO_NAME, *CONTROLS])
+        raise InputError(f"there is no method or model folder {name!r}; {hint}")
+    if read_config(pipeline_configs(name)).get("_class_name") == "WorldReelPipeline":
+        return Model(kind="worldreel", model=name, offload=offload).load()
+    return Pipeline(kind="diffusers", model=name, offload=offload).load()

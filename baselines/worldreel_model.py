@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import torch
 from PIL import Image
 
+from baselines.builtin import clips_at_once
 from baselines.generator import Generation, Generator, Request
 from worldreel.errors import InputError
 from worldreel.layers import replace_linear_layers, to_channels_last
@@ -16,16 +18,17 @@ from worldreel.model.loading import load_pipeline
 from worldreel.model.locations import NANO_NAME, pipeline_folder
 from worldreel.runtime import Runtime
 
-_BATCH_PIXELS = 2**20  # Ten of nano's clips at once, and a full-size clip alone.
-
 
 class WorldReel(Generator):
     """On CUDA in bfloat16, as CogVideoX was trained; elsewhere in float32.
 
-    `offload` keeps only the model in use on the GPU, and decodes in tiles.
+    `offload` keeps only the model in use on the GPU, and decodes in tiles. `options` go to the pipeline.
     """
 
-    def __init__(self, model: str | Path = NANO_NAME, device: str = "auto", offload: bool = False) -> None:
+    def __init__(
+        self, model: str | Path = NANO_NAME, device: str = "auto", offload: bool = False, **options: Any
+    ) -> None:
+        self.options = options
         runtime = Runtime.choose(device)
         dtype = torch.bfloat16 if runtime.device.type == "cuda" else torch.float32
         self.pipeline = load_pipeline(pipeline_folder(model), dtype)
@@ -46,9 +49,7 @@ class WorldReel(Generator):
 
     def generate_all(self, requests: Iterable[Request]) -> Iterator[Generation]:
         format, waiting = self.format, iter(requests)
-        while batch := list(
-            islice(waiting, max(1, _BATCH_PIXELS // (format.frames * format.height * format.width)))
-        ):
+        while batch := list(islice(waiting, clips_at_once(format))):
             if other := next(
                 (own.format for own in batch if own.format and not own.format.is_like(format)), None
             ):
@@ -57,6 +58,7 @@ class WorldReel(Generator):
                 [Image.fromarray(cover(request.image, format.size)) for request in batch],
                 [request.prompt for request in batch],
                 generator=[torch.Generator().manual_seed(request.seed) for request in batch],
+                **self.options,
             )
             nothing = [None] * len(batch)
             for video, scene, flow in zip(

@@ -12,7 +12,7 @@ from worldreel.viewing.preview import preview_frames
 
 def generate(load: Callable[[], Generator], image: Path, prompt: str, out: Path, seed: int = 0) -> list[Path]:
     """Write `<image stem>-<seed>`, which `score` reads as a sample of that image. Returns the files."""
-    request, clip = Request(read_image(image), prompt, seed), f"{image.stem}-{seed}"
+    request, clip = Request(read_image(image), prompt, seed, clip=image.stem), f"{image.stem}-{seed}"
     # The preview has a folder of its own, where `score` does not take it for a clip.
     video, scene, preview = out / f"{clip}.mp4", out / f"{clip}.npz", out / "previews" / f"{clip}.mp4"
     if video.exists():

@@ -1,12 +1,19 @@
 """A run's provenance, as stored in `run.json`."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from benchmark.statistics import Jackknife
+from metrics.catalog import Group
+from metrics.protocols import FvdPreset, Protocol
+from worldreel.settings import Settings
 
 FORMAT_VERSION = 1
+SOURCE = "source"  # A suite's digest of what its real clips were made from, which no codec has a part in.
+MADE_FROM_SOURCE = ("real clips", "input images", "labels")
+FEATURE_FILE = r"[a-z_]{1,40}-[0-9a-f]{24}\.npz"  # In `features/`.
+_FeatureFile = Annotated[str, Field(pattern=f"^{FEATURE_FILE}$")]
 
 
 class WeightsRecord(BaseModel):
@@ -23,6 +30,8 @@ class ProtocolRecord(BaseModel):
     name: str
     fingerprint: str
     precision: str
+    antialias: bool = True
+    fvd: FvdPreset = "default"
     annotator: str | None
     weights: dict[str, WeightsRecord]
     metrics: dict[str, MetricRecord]
@@ -30,6 +39,11 @@ class ProtocolRecord(BaseModel):
     @property
     def label(self) -> str:
         return f"{self.name}-{self.fingerprint[:12]}"
+
+    @property
+    def rebuilt(self) -> Protocol:
+        """As this version defines it."""
+        return Protocol(self.name, self.precision, self.antialias, self.fvd)  # type: ignore[arg-type]
 
     @property
     def choices(self) -> dict[str, Any]:
@@ -51,6 +65,7 @@ class SplitRecord(BaseModel):
     fitted: list[str]  # Which of the generated and the real clips were cut to those formats.
     digests: dict[str, str]  # Of the ids, formats, real clips, input images, labels and geometry frames.
     methods: dict[str, str]  # Of each method's videos and scenes.
+    failed: dict[str, list[str]] = {}  # The clips that a method could not generate.
 
 
 class Distance(BaseModel):
@@ -58,8 +73,22 @@ class Distance(BaseModel):
     method: str
     metric: str
     jackknife: Jackknife
-    generated: str  # Files in `features/`.
-    real: str
+    generated: _FeatureFile
+    real: _FeatureFile
+
+
+class View(Settings):
+    """A named choice of rows and columns. An empty list means all."""
+
+    title: str = ""
+    methods: list[str] = []  # noqa: RUF012
+    groups: list[Group] = []  # noqa: RUF012
+    against: str | None = None  # The method from which paired differences are shown.
+
+
+class Quotation(BaseModel):
+    source: str
+    digits: dict[str, int]  # As printed there, by metric.
 
 
 class Run(BaseModel):
@@ -72,3 +101,8 @@ class Run(BaseModel):
     clip_records: int  # Rows in `clips.csv`.
     distances: list[Distance]
     notes: list[str]
+    controls: list[str] = []
+    settings: dict[str, dict[str, Any]] = {}  # Of each method that a suite ran.
+    tables: dict[str, View] = {}
+    submitted_by: dict[str, str] = {}  # By method.
+    quoted: Quotation | None = None

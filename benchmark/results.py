@@ -1,8 +1,8 @@
 """Per-clip records, and the aggregates and comparisons that follow from them."""
 
 import itertools
-from collections.abc import Iterator
-from dataclasses import astuple, dataclass
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +11,8 @@ import pandas as pd
 from benchmark.records import Run
 from benchmark.statistics import Estimate, Jackknife, mean_estimate, share_difference, share_estimate
 from metrics.catalog import METRICS, Metric
+from worldreel.errors import InputError
+from worldreel.settings import choices_hint
 
 CLIP_COLUMNS = {
     "method": str,
@@ -32,48 +34,87 @@ _SUMMARY_COLUMNS = [
     "protocol",
     "missing",
     "flagged",
+    "failed",
 ]
 _PAIR_COLUMNS = ["method", "against", "split", "metric", "difference", "low", "high", "p", "n"]
 
 
+def _known(values: np.ndarray) -> np.ndarray:
+    return values[~np.isnan(values)]
+
+
 @dataclass(frozen=True)
 class Column:
-    """One metric on one split. Each method has values on the same `n` clips, or none at all."""
+    """One metric on one split, on the clips where all ranked methods have a value. Others may have NaN."""
 
     split: str
     metric: Metric
-    n: int
+    clips: list[str]
     methods: dict[str, np.ndarray | Jackknife]
     missing: dict[str, int]  # Clips on which the method itself has no value.
     flagged: dict[str, int]
 
-    def count(self, method: str) -> int:
+    @property
+    def n(self) -> int:
+        return len(self.clips)
+
+    def count(self, method: str, against: str | None = None) -> int:
         values = self.methods[method]
-        return self.n if isinstance(values, Jackknife) else len(values)
+        return (
+            self.n if isinstance(values, Jackknife) else len(_known(values - self.methods[against or method]))
+        )
 
     def estimate(self, method: str) -> Estimate:
         values = self.methods[method]
         if isinstance(values, Jackknife):
             estimate = values.estimate()
         else:
-            estimate = share_estimate(values) if self.metric.kind == "share" else mean_estimate(values)
+            estimate = (share_estimate if self.metric.kind == "share" else mean_estimate)(_known(values))
         return estimate.within(0, self.metric.most)
 
     def difference(self, method: str, against: str) -> Estimate:
         difference = self.methods[method] - self.methods[against]
         if isinstance(difference, Jackknife):
             return difference.estimate()
-        return share_difference(difference) if self.metric.kind == "share" else mean_estimate(difference)
+        return (share_difference if self.metric.kind == "share" else mean_estimate)(_known(difference))
 
 
 @dataclass(frozen=True)
 class Results:
     run: Run
     clips: pd.DataFrame
+    order: tuple[str, ...] = ()  # Of the methods, if not the run's.
 
     @property
     def methods(self) -> list[str]:
-        return list(dict.fromkeys(method for split in self.run.splits.values() for method in split.methods))
+        listed = (method for split in self.run.splits.values() for method in split.methods)
+        return list(self.order or dict.fromkeys(listed))
+
+    def only(self, methods: Collection[str]) -> "Results":
+        """These methods in this order, compared on the clips that they share."""
+        for name in set(methods) - set(self.methods):
+            raise InputError(f"these results have no method {name!r}; {choices_hint(name, self.methods)}")
+        splits = {
+            name: split.model_copy(
+                update={
+                    "methods": {m: split.methods[m] for m in methods if m in split.methods},
+                    "failed": {m: clips for m, clips in split.failed.items() if m in methods},
+                }
+            )
+            for name, split in self.run.splits.items()
+        }
+        distances = [own for own in self.run.distances if own.method in methods]
+        run = self.run.model_copy(update={"splits": splits, "distances": distances})
+        return Results(run, self.clips[self.clips["method"].isin(methods)], tuple(dict.fromkeys(methods)))
+
+    def on_split(self, name: str) -> "Results":
+        distances = [own for own in self.run.distances if own.split == name]
+        run = self.run.model_copy(update={"splits": {name: self.run.splits[name]}, "distances": distances})
+        return Results(run, self.clips[self.clips["split"] == name])
+
+    def set_aside(self, split: str) -> set[str]:
+        """Controls and incomplete methods. They are not ranked, and take no clips away from the others."""
+        return {*self.run.controls, *self.run.splits[split].failed}
 
     @cached_property
     def columns(self) -> dict[tuple[str, str], Column]:
@@ -83,36 +124,46 @@ class Results:
         }
         return {key: found[key] for key in itertools.product(self.run.splits, METRICS) if key in found}
 
+    def _metric(self, name: str) -> Metric:
+        if self.run.quoted:
+            return replace(METRICS[name], kind="mean", digits=self.run.quoted.digits[name])
+        return METRICS[name]
+
     def _means(self) -> Iterator[Column]:
         for (split, metric), rows in self.clips.groupby(["split", "metric"]):
             # A clip's samples are averaged first, so that each clip counts once.
-            table = rows.groupby(["clip", "method"])["value"].mean().unstack()
-            solved = table.dropna(axis="columns", how="all").dropna()
+            means = rows.groupby(["clip", "method"])["value"].mean()
+            table = means.unstack()
+            ranked = table.drop(columns=list(self.set_aside(str(split))), errors="ignore")
+            shared = table.loc[ranked.dropna(axis="columns", how="all").dropna().index].dropna(how="all")
             yield Column(
                 str(split),
-                METRICS[str(metric)],
-                len(solved),
-                {
-                    method: solved[method].to_numpy() if method in solved else np.empty(0)
-                    for method in table.columns
-                },
-                dict(table.isna().sum()),
+                self._metric(str(metric)),
+                list(shared.index),
+                {method: shared[method].to_numpy() for method in table.columns},
+                dict(means.isna().groupby("method").sum()),
                 dict(rows[(rows["flag"] != "") & rows["value"].notna()].groupby("method")["clip"].nunique()),
             )
 
     def _distances(self) -> Iterator[Column]:
         for split, metric in {(own.split, own.metric) for own in self.run.distances}:
             cells = [own for own in self.run.distances if (own.split, own.metric) == (split, metric)]
-            count = len(self.run.splits[split].clips)
-            yield Column(split, METRICS[metric], count, {own.method: own.jackknife for own in cells}, {}, {})
+            clips = self.run.splits[split].clips
+            yield Column(split, METRICS[metric], clips, {own.method: own.jackknife for own in cells}, {}, {})
 
     @property
     def summary(self) -> pd.DataFrame:
         """One row a cell. A metric that does not apply to a method has none."""
         rows = [
             (
-                *(method, *key, *astuple(column.estimate(method))[:3], column.count(method)),
+                *(
+                    method,
+                    *key,
+                    *column.estimate(method)[:3],
+                    None if self.run.quoted else column.count(method),
+                ),
                 *(self.run.protocol.label, column.missing.get(method, 0), column.flagged.get(method, 0)),
+                len(self.run.splits[column.split].failed.get(method, ())),
             )
             for method in self.methods
             for key, column in self.columns.items()
@@ -124,10 +175,9 @@ class Results:
     def comparisons(self) -> pd.DataFrame:
         """The paired difference `method - against`, for every two methods."""
         rows = [
-            (*pair, *key, *astuple(column.difference(*pair)), column.n)
+            (*pair, *key, *column.difference(*pair), count)
             for key, column in self.columns.items()
-            for pair in itertools.combinations(
-                [m for m in self.methods if m in column.methods and column.count(m)], 2
-            )
+            for pair in itertools.combinations([m for m in self.methods if m in column.methods], 2)
+            if (count := column.count(*pair))
         ]
         return pd.DataFrame(rows, columns=_PAIR_COLUMNS)

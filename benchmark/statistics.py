@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import special
@@ -12,8 +12,7 @@ ALPHA = 0.05
 JACKKNIFE_GROUPS = 10
 
 
-@dataclass(frozen=True)
-class Estimate:
+class Estimate(NamedTuple):
     """`low`, `high` and `p` are NaN where there are too few clips. `p` tests for a value of 0."""
 
     value: float
@@ -22,8 +21,8 @@ class Estimate:
     p: float = math.nan
 
     def within(self, least: float, most: float) -> "Estimate":
-        low, high = np.clip([self.low, self.high], least, most).tolist()
-        return Estimate(self.value, low, high, self.p)
+        # With NaN first, min and max keep it.
+        return self._replace(low=min(max(self.low, least), most), high=min(max(self.high, least), most))
 
 
 def _student(value: float, variance: float, freedom: int) -> Estimate:
@@ -42,6 +41,8 @@ def mean_estimate(values: np.ndarray) -> Estimate:
 
 def share_estimate(values: np.ndarray) -> Estimate:
     """Wilson's interval."""
+    if not len(values):
+        return Estimate(math.nan)
     count, share, z = len(values), float(values.mean()), float(special.ndtri(1 - ALPHA / 2))
     centre = (count * share + z**2 / 2) / (count + z**2)
     margin = z * math.sqrt(count * share * (1 - share) + z**2 / 4) / (count + z**2)
@@ -50,6 +51,8 @@ def share_estimate(values: np.ndarray) -> Estimate:
 
 def share_difference(differences: np.ndarray) -> Estimate:
     """Bonett and Price's adjusted interval, and the exact sign test (McNemar's, for one sample a clip)."""
+    if not len(differences):
+        return Estimate(math.nan)
     padded = np.append(differences, (-1, 1))
     margin = special.ndtri(1 - ALPHA / 2) * padded.std() / math.sqrt(len(padded))
     wins, losses = np.count_nonzero(differences > 0), np.count_nonzero(differences < 0)
@@ -57,6 +60,10 @@ def share_difference(differences: np.ndarray) -> Estimate:
     return Estimate(float(differences.mean()), padded.mean() - margin, padded.mean() + margin, p).within(
         -1, 1
     )
+
+
+def _replicates(groups: int) -> tuple[int, int]:
+    return groups * (groups >= 3), groups * (groups >= 5)
 
 
 @dataclass(frozen=True)
@@ -70,13 +77,15 @@ class Jackknife:
     @classmethod
     def of(cls, statistic: Callable[[tuple[int, ...]], float], groups: int) -> Self:
         """`statistic` takes the groups to leave out, and is always left with two or more."""
-        singles = range(groups if groups >= 3 else 0)
-        pairs = range(groups if groups >= 5 else 0)
+        singles, pairs = map(range, _replicates(groups))
         return cls(
             statistic(()),
             [statistic((group,)) for group in singles],
             [statistic((group, (group + 1) % groups)) for group in pairs],
         )
+
+    def has_groups(self, groups: int) -> bool:
+        return (len(self.one_out), len(self.two_out)) == _replicates(groups)
 
     def __sub__(self, other: "Jackknife") -> "Jackknife":
         """For the same groups of clips on both sides, which makes the test a paired one."""

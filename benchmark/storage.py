@@ -2,25 +2,24 @@
 
 import json
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
 from pydantic import ValidationError
 
-from benchmark.records import FORMAT_VERSION, Run
+from benchmark.quoted import load_quoted
+from benchmark.records import FEATURE_FILE, FORMAT_VERSION, Run
 from benchmark.results import CLIP_COLUMNS, Results
+from benchmark.statistics import group_count
 from metrics.catalog import METRICS
 from worldreel.csv_files import unescape, write_csv
 from worldreel.errors import InputError
-from worldreel.files import write_text
+from worldreel.files import is_litter, write_text
 
-RUN, CLIPS, SUMMARY, COMPARISONS, FEATURES = (
-    "run.json",
-    "clips.csv",
-    "summary.csv",
-    "comparisons.csv",
-    "features",
-)
+RUN, CLIPS, SUMMARY, COMPARISONS = "run.json", "clips.csv", "summary.csv", "comparisons.csv"
+FEATURES, TABLES, SUBMISSIONS, QUOTED = "features", "tables", "submissions", "quoted.toml"
+_CLAIM = ".worldreel"
 
 
 def check_destination(out: Path) -> None:
@@ -29,10 +28,22 @@ def check_destination(out: Path) -> None:
         raise InputError(f"{out}: a file is in the way; --out takes a folder")
     if (out / RUN).exists():
         _read_run(out)
-    elif foreign := [name for name in (CLIPS, SUMMARY, COMPARISONS) if (out / name).exists()]:
+    elif foreign := [name for name in (CLIPS, SUMMARY, COMPARISONS, QUOTED) if (out / name).exists()]:
         raise InputError(
             f"{out / foreign[0]}: is not worldreel's and would be overwritten; choose another --out"
         )
+
+
+def claim_folders(out: Path, names: Iterable[str]) -> None:
+    """Mark subfolders as ours to overwrite. One that holds a user's files is refused."""
+    folders = [out / name for name in names if not (out / name / _CLAIM).exists()]
+    for folder in folders:
+        if any(path.is_file() for path in (folder, *folder.parents)) or not all(
+            map(is_litter, folder.glob("*"))
+        ):
+            raise InputError(f"{folder}: is not worldreel's and would be overwritten; choose another --out")
+    for folder in folders:
+        write_text(folder / _CLAIM, "")
 
 
 def save_results(results: Results, out: Path) -> None:
@@ -44,11 +55,13 @@ def save_results(results: Results, out: Path) -> None:
     write_text(out / RUN, results.run.model_dump_json(indent=1))
     in_use = {name for own in results.run.distances for name in (own.generated, own.real)}
     for path in (out / FEATURES).glob("*.npz"):
-        if re.fullmatch(r"\w+-[0-9a-f]{24}", path.stem) and path.name not in in_use:
+        if re.fullmatch(FEATURE_FILE, path.name) and path.name not in in_use:
             path.unlink()
 
 
 def load_results(out: Path) -> Results:
+    if (out / QUOTED).exists():
+        return load_quoted(out / QUOTED)
     run = _read_run(out)
     if not run.complete:
         raise InputError(f"{out}: its run was interrupted while saving; repeat the command")
@@ -78,18 +91,27 @@ def _read_run(out: Path) -> Run:
         return Run.model_validate(record)
     except OSError as error:
         raise InputError(f"{out}: holds no results ({RUN}: {error.strerror})") from error
-    except (ValidationError, ValueError, LookupError, TypeError) as error:
+    except (ValidationError, ValueError, LookupError, TypeError, RecursionError) as error:
         raise InputError(f"{out / RUN}: not a worldreel run record") from error
 
 
 def _check_records(out: Path, run: Run, clips: pd.DataFrame) -> None:
     """An edited or shortened file must not pass for a mean over the whole split."""
-    if unknown := sorted({*run.protocol.metrics, *clips["metric"].unique()} - METRICS.keys()):
+    if unknown := sorted(
+        {*run.protocol.metrics, *clips["metric"].unique(), *(own.metric for own in run.distances)}
+        - METRICS.keys()
+    ):
         raise InputError(
             f"{out}: has metrics that this version does not know ({', '.join(unknown)}); upgrade"
         )
     if len(clips) != run.clip_records:
         raise InputError(f"{out / CLIPS}: has {len(clips)} rows, not {run.clip_records}; repeat the scoring")
+    if clips.duplicated(["method", "split", "clip", "sample", "metric"]).any():
+        raise InputError(f"{out / CLIPS}: has a row twice; repeat the scoring")
+    for own in run.distances:
+        split, parts = run.splits.get(own.split), own.jackknife
+        if not (split and own.method in split.methods and parts.has_groups(group_count(len(split.clips)))):
+            raise InputError(f"{out / RUN}: a Fréchet distance does not fit its split; repeat the scoring")
     for name, rows in clips.groupby("split"):
         split = run.splits.get(str(name))
         if not (

@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
+Group = Literal["video", "geometry", "agreement", "labels"]
+
 
 @dataclass(frozen=True)
 class Metric:
@@ -11,9 +13,14 @@ class Metric:
     heading: str
     better: Literal["higher", "lower"] | None  # None describes a video without judging it.
     digits: int
-    group: str = "video"  # The table that it belongs in.
+    group: Group = "video"  # The table that it belongs in.
     kind: Literal["mean", "share", "frechet"] = "mean"
     most: float = math.inf  # No metric is negative.
+
+    @property
+    def title(self) -> str:
+        """The heading, spelt out where it is an abbreviation."""
+        return self.name.replace("_", " ") if "." in self.heading and self.group == "video" else self.heading
 
 
 STATIC_BELOW = 0.25  # A method with a lower dynamic degree wins on consistency by standing still.

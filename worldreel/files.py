@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import shutil
 import uuid
 from collections.abc import Callable, Iterator, Mapping
@@ -59,9 +60,13 @@ def folder_digest(folder: Path) -> str:
         {
             name.as_posix(): file_digest(path)
             for name, path in named.items()
-            if not is_litter(Path(name.parts[0]))
+            if not any(is_litter(Path(part)) or part == "__pycache__" for part in name.parts)
         }
     )
+
+
+def content_digest(path: Path) -> str:
+    return folder_digest(path) if path.is_dir() else file_digest(path)
 
 
 def digest(*values: object) -> str:
@@ -125,6 +130,11 @@ def write_text(path: Path, text: str) -> None:
 def write_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
     with atomic_path(path) as partial:
         np.savez(partial, allow_pickle=False, **arrays)
+
+
+def is_file_name(name: str) -> bool:
+    """Whether it names one visible file, in whatever folder it is put."""
+    return bool(re.fullmatch(r"[^./\\\x00-\x1f][^/\\\x00-\x1f]{0,59}", name))
 
 
 def is_litter(path: Path) -> bool:

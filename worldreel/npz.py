@@ -4,6 +4,7 @@ import zipfile
 import zlib
 from collections.abc import Collection
 from pathlib import Path
+from tokenize import TokenError
 
 import numpy as np
 
@@ -11,6 +12,16 @@ from worldreel.errors import InputError
 from worldreel.files import Arrays
 
 MAX_UNPACKED_BYTES = 8 * 2**30
+_DAMAGE = (
+    OSError,
+    ValueError,
+    EOFError,
+    MemoryError,
+    RuntimeError,
+    TokenError,
+    zipfile.BadZipFile,
+    zlib.error,
+)
 
 
 def read_arrays(path: Path, names: Collection[str] | None = None) -> Arrays:
@@ -22,5 +33,5 @@ def read_arrays(path: Path, names: Collection[str] | None = None) -> Arrays:
             if sum(member.file_size for member in members.values()) > MAX_UNPACKED_BYTES:
                 raise InputError(f"{path}: unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 30} GiB")
             return {name: np.lib.format.read_array(archive.open(member)) for name, member in members.items()}
-    except (OSError, ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
+    except _DAMAGE as error:
         raise InputError(f"{path}: not a readable .npz archive of plain arrays ({error})") from error

@@ -2,42 +2,90 @@
 
 import difflib
 import tomllib
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, ValidationInfo
+from pydantic_core import ErrorDetails
 
 from worldreel.errors import InputError
+from worldreel.media.format import Format
+
+_MAX_BYTES = 2**22
 
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
+        if path.stat().st_size > _MAX_BYTES:
+            raise InputError(f"{path}: larger than the limit of {_MAX_BYTES >> 20} MiB for settings")
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: not TOML in UTF-8 ({error})") from error
 
 
+def choices_hint(given: object, choices: Iterable[str]) -> str:
+    names = list(choices)
+    close = difflib.get_close_matches(str(given), names, 1)
+    return f"did you mean `{close[0]}`?" if close else f"choose from {', '.join(names)}"
+
+
+def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
+    if "\0" in str(path):
+        raise ValueError("a path cannot hold a zero byte")
+    try:
+        return ((info.context or Path()) / path.expanduser()).absolute()
+    except RuntimeError as error:
+        raise ValueError(f"{path.parts[0]} is no user's home") from error
+
+
+def _if_local(name: str, info: ValidationInfo) -> str:
+    path = _beside_the_file(Path(name), info)
+    return str(path) if path.is_dir() or name.startswith((".", "/", "~")) else name
+
+
+def _if_file(name: str, info: ValidationInfo) -> str:
+    return str(_beside_the_file(Path(name), info)) if Path(name).suffix else name
+
+
+def _as_format(text: str) -> str:
+    try:
+        Format.parse(text)
+    except InputError as error:
+        raise ValueError(str(error)) from error
+    return text
+
+
+LocalPath = Annotated[Path, AfterValidator(_beside_the_file)]
+FolderOrName = Annotated[str, AfterValidator(_if_local)]
+PathOrName = Annotated[str, AfterValidator(_if_file)]
+FormatText = Annotated[str, AfterValidator(_as_format)]
+
+
 class Settings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
     @classmethod
-    def checked(cls, source: object, values: dict[str, Any]) -> Self:
+    def checked(cls, source: str | Path, values: object, within: tuple[str, ...] = ()) -> Self:
+        """Paths are taken from the folder of `source`. `within` leads to these values in that file."""
         try:
-            return cls.model_validate(values)
+            return cls.model_validate(values, context=Path(source).parent)
         except ValidationError as error:
-            schema = cls.model_json_schema()
-            known = {
-                key
-                for table in (schema, *schema.get("$defs", {}).values())
-                for key in table.get("properties", ())
-            }
-            faults = []
-            for own in error.errors():
-                problem = own["msg"].removeprefix("Value error, ")
-                if own["type"] == "extra_forbidden":
-                    close = difflib.get_close_matches(str(own["loc"][-1]), known - {own["loc"][-1]}, 1)
-                    problem = "not a key of that table" + (f"; did you mean `{close[0]}`?" if close else "")
-                faults.append(": ".join(filter(None, [str(source), ".".join(map(str, own["loc"])), problem])))
-            raise InputError(*faults) from error
+            faults = [
+                (str(source), ".".join(map(str, within + own["loc"])), cls._problem(own))
+                for own in error.errors()
+            ]
+            raise InputError(*(": ".join(filter(None, parts)) for parts in faults)) from error
+
+    @classmethod
+    def _problem(cls, error: ErrorDetails) -> str:
+        if error["type"] == "missing":
+            return "missing; add this key"
+        if error["type"] != "extra_forbidden":
+            return error["msg"].removeprefix("Value error, ")
+        schema, key = cls.model_json_schema(), error["loc"][-1]
+        tables = schema.get("$defs", {}).values() if len(error["loc"]) > 1 else [schema]
+        known = sorted({name for table in tables for name in table.get("properties", ())} - {key})
+        return f"not a key of that table; {choices_hint(key, known)}"

@@ -6,7 +6,21 @@ import traceback
 
 import typer
 
-from benchmark.cli import demo, generate, geometry, prepare, score, split, table, train, weights
+from benchmark.cli import (
+    check,
+    demo,
+    generate,
+    geometry,
+    prepare,
+    report,
+    run,
+    score,
+    split,
+    submit,
+    table,
+    train,
+    weights,
+)
 from worldreel.errors import InputError, RunError
 
 BAD_INPUT, RUN_FAILED = 2, 4
@@ -21,7 +35,12 @@ app = typer.Typer(
 for verb in (
     demo.demo,
     score.score,
+    run.run,
     table.table,
+    check.check,
+    report.report,
+    submit.pack,
+    submit.accept,
     geometry.geometry,
     prepare.prepare,
     train.train,

@@ -3,12 +3,16 @@ from typing import Annotated
 
 from typer import Option
 
+from benchmark.cli.run import run
+
 
 def demo(
-    out: Annotated[Path, Option(help="Folder for the videos and results.")] = Path("worldreel-demo"),
+    out: Annotated[Path, Option(help="Folder for the videos, results and site.")] = Path("worldreel-demo"),
 ) -> None:
-    """Render procedural scenes, run the built-in methods on them, and print the tables."""
-    from benchmark import demo as demonstration
-    from benchmark.tables.render import render
+    """Run the small built-in model and some controls on procedural scenes; print tables and write the site."""
+    from benchmark.report.site import write_site
+    from worldreel.progress import note
 
-    print(render(demonstration.demo(out)), end="")
+    run("demo", out)
+    page = write_site([out], out / "site", "Demo")
+    note(f"Open {page.absolute().as_uri()} for the leaderboard, the clips and the figures.")

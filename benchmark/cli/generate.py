@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -5,18 +6,24 @@ from typer import Argument, Option
 
 
 def generate(
-    method: Annotated[str, Argument(help="worldreel-nano, a trained model's folder, frozen or pan.")],
+    method: Annotated[str, Argument(help="worldreel-nano, frozen, pan, or a pipeline's folder or hub name.")],
     image: Annotated[Path, Option(help="The first frame.")],
     out: Annotated[Path, Option(help="Folder for the video, its scene and a preview.")],
     prompt: str = "",
     seed: Annotated[int, Option(min=0, max=2**63 - 1)] = 0,
     offload: Annotated[bool, Option(help="Use less GPU memory, more slowly.")] = False,
+    suite: Annotated[str | None, Option(help="Take METHOD from this suite file.")] = None,
 ) -> None:
     """Generate one clip from an image, and print the files written."""
     from baselines.registry import generator_named
     from benchmark import generate as generation
 
-    print(*generation.generate(lambda: generator_named(method, offload), image, prompt, out, seed), sep="\n")
+    load = partial(generator_named, method, offload)
+    if suite:
+        from benchmark.suites.suite import load_suite
+
+        load = partial(load_suite(suite).method_named(method).load)
+    print(*generation.generate(load, image, prompt, out, seed), sep="\n")
 
 
 def view(video: Annotated[Path, Argument(help="A video with its scene file beside it.")]) -> None:

@@ -3,6 +3,9 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+WorkerCount = Annotated[int, Option(min=1, max=256, help="Start a local Dask cluster, one worker a device.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Join a running Dask cluster.")]
+
 
 def score(
     methods: Annotated[
@@ -34,11 +37,14 @@ def score(
     ] = "default",
     antialias: Annotated[bool, Option(help="In VBench's I2V scores; off before torchvision 0.17.")] = True,
     device: Annotated[str, Option(help="cpu, cuda, cuda:1, mps, ...")] = "auto",
+    workers: WorkerCount = 1,
+    scheduler: Scheduler = None,
 ) -> None:
     """Score folders of generated videos, and print the table."""
     from benchmark.scoring import score as scoring
     from benchmark.scoring.options import ScoreOptions
     from benchmark.tables.render import render
+    from benchmark.workers import workers_for
     from metrics.protocols import Protocol
     from worldreel.media.format import Format
 
@@ -54,4 +60,6 @@ def score(
         fps=fps,
         device=device,
     )
-    print(render(scoring.score(methods, out, options)), end="")
+    with workers_for(workers, scheduler) as pool:
+        results = scoring.score(methods, out, options, pool)
+    print(render(results), end="")

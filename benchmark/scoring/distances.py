@@ -1,5 +1,6 @@
 """Fréchet distances between each method and the real clips, with what their intervals need."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import astuple, replace
 from pathlib import Path
@@ -20,13 +21,29 @@ def as_real(case: Case) -> Case:
     return replace(case, clips={"video": case.clips["reference"]}, scenes={})
 
 
+def evenly_sampled(cases: Sequence[Case]) -> list[Case]:
+    """As many samples of each clip from every method. More mean less bias, which would pass for quality."""
+    samples: dict[tuple[str, str], dict[str, list[Case]]] = defaultdict(lambda: defaultdict(list))
+    for case in cases:
+        samples[case.split, case.clip][case.method].append(case)
+    return [
+        case
+        for by_method in samples.values()
+        for fewest in [min(map(len, by_method.values()))]
+        for own in by_method.values()
+        for case in own[:fewest]
+    ]
+
+
 def distance(recipe: Recipe, cases: Sequence[Case], store: FeatureStore, folder: Path) -> Distance:
     """For one method on one split. The rows of both sides are left in `folder`."""
     real = list({case.clip: as_real(case) for case in cases}.values())
     files = [_save_rows(recipe, side, store, folder) for side in (cases, real)]
     key = digest(files, recipe.ddof, group_count(len(real)))
     replicates = remembered(
-        "distances", key, lambda: astuple(_jackknife(recipe, [folder / file for file in files]))
+        "distances",
+        key,
+        lambda: astuple(jackknife(*(read_arrays(folder / file) for file in files), ddof=recipe.ddof)),
     )
     return Distance(
         split=cases[0].split,
@@ -51,10 +68,10 @@ def _save_rows(recipe: Recipe, cases: Sequence[Case], store: FeatureStore, folde
     return name
 
 
-def _jackknife(recipe: Recipe, files: list[Path]) -> Jackknife:
+def jackknife(*sides: Arrays, ddof: int) -> Jackknife:
     from metrics.frechet import FeatureSet
 
-    generated, real = (FeatureSet(_grouped(read_arrays(file)), recipe.ddof) for file in files)
+    generated, real = (FeatureSet(_grouped(rows), ddof) for rows in sides)
     # A clip leaves both sides together: the generated one started from the real one's first frame.
     return Jackknife.of(lambda without: generated.fit(without).distance(real.fit(without)), len(real.groups))
 

@@ -1,13 +1,16 @@
 """The cache of per-clip features, and the work that fills it."""
 
+import uuid
 import zipfile
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
+from typing import Any
 
 from benchmark.scoring.cases import Case
 from benchmark.scoring.options import ScoreOptions
+from benchmark.workers import Workers, resident
 from metrics.extraction import Extraction
 from metrics.recipe import Feature
 from worldreel.errors import Faults
@@ -43,7 +46,7 @@ class FeatureStore:
     def read(self, feature: Feature, case: Case) -> Arrays:
         return self._read(self.path(feature, case))
 
-    def fill(self, needs: Iterable[tuple[Feature, Case]]) -> None:
+    def fill(self, needs: Iterable[tuple[Feature, Case]], workers: Workers) -> None:
         """Extract what the cache lacks, in one pass a clip. Each clip is stored as soon as it is done."""
         passes: dict[str, dict[Path, tuple[Feature, Case]]] = defaultdict(dict)
         for feature, case in needs:
@@ -56,25 +59,28 @@ class FeatureStore:
         note(f"Clips and images: {len(passes) - len(missing)} in the cache, {len(missing)} to score.")
         if not missing:
             return
-        features = [feature for own in missing for feature, _ in own.values()]
-        extract = Extraction(features, self.weights, self.device, self.precision)
+        features = list(
+            {feature.backbone: feature for own in missing for feature, _ in own.values()}.values()
+        )
+        job = partial(_extract, (features, self.weights, self.device, self.precision), uuid.uuid4().hex)
         faults = Faults()
         with progress_bar("Scoring", len(missing)) as advance:
-            for own in missing:
+            for _, error in workers.map(job, missing):
                 with faults.collect():  # Damage inside a file shows only now. The other clips go on.
-                    self._extract(extract, own)
+                    if error:
+                        raise error
                 advance()
         faults.raise_if_any()
 
-    def _extract(self, extract: Extraction, needs: dict[Path, tuple[Feature, Case]]) -> None:
-        # The same pixels at another rate are another clip to the motion metrics.
-        by_rate = defaultdict(list)
-        for path, (feature, case) in needs.items():
-            by_rate[case.clips[feature.of].format.fps].append((path, feature, case))
-        for group in by_rate.values():
-            _, first, case = group[0]
-            wanted = [
-                (feature, {name: case.inputs[name] for name in feature.also}) for _, feature, case in group
-            ]
-            for (path, _, _), arrays in zip(group, extract(case.clips[first.of], wanted), strict=True):
-                write_arrays(path, arrays)
+
+def _extract(networks: tuple[Any, ...], key: str, needs: dict[Path, tuple[Feature, Case]]) -> None:
+    extract = resident(key, lambda: Extraction(*networks))
+    # The same pixels at another rate are another clip to the motion metrics.
+    by_rate = defaultdict(list)
+    for path, (feature, case) in needs.items():
+        by_rate[case.clips[feature.of].format.fps].append((path, feature, case))
+    for group in by_rate.values():
+        _, first, case = group[0]
+        wanted = [(feature, {name: case.inputs[name] for name in feature.also}) for _, feature, case in group]
+        for (path, _, _), arrays in zip(group, extract(case.clips[first.of], wanted), strict=True):
+            write_arrays(path, arrays)

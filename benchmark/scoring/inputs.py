@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -77,15 +77,18 @@ def _files_of(
         """Splits may share one folder, or each have a subfolder of its name."""
         return folder / split.name if options.splits and (folder / split.name).is_dir() else folder
 
-    def require(found: dict[str, Opened], folder: Path, kind: str) -> dict[str, Opened]:
-        faults.extend(f"{folder}: no {kind} for clip {clip!r}" for clip in split.clips if clip not in found)
+    def require(
+        found: dict[str, Opened], folder: Path, kind: str, excused: Collection[str] = ()
+    ) -> dict[str, Opened]:
+        lacking = [clip for clip in split.clips if clip not in found and clip not in excused]
+        faults.extend(f"{folder}: no {kind} for clip {clip!r}" for clip in lacking)
         return {clip: found[clip] for clip in split.clips if clip in found}
 
     methods = {}
     for method, folder in folders.items():
         if files := find_clips(place(folder), faults):
             samples, strays = match_samples(files, listed)
-            methods[method] = require(samples, place(folder), "video")
+            methods[method] = require(samples, place(folder), "video", options.failed.get(method, ()))
             if not options.splits:
                 source = options.reference or options.images or "the other methods"
                 faults.extend(

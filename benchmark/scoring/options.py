@@ -1,6 +1,6 @@
 """What a user can choose when scoring."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -20,3 +20,4 @@ class ScoreOptions:
     fit: Format | None = None  # Cut every clip to this format.
     fps: float | None = None  # The generated clips' rate, whatever their files say.
     device: str = "auto"
+    failed: Mapping[str, Collection[str]] = field(default_factory=dict)  # Clips that a method may lack.

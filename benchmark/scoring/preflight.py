@@ -1,7 +1,6 @@
 """Everything that can be wrong with the input is found here, before any network loads."""
 
-import difflib
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +13,7 @@ from benchmark.scoring.scenes import FramesByClip, attach_annotations, attach_sc
 from metrics.recipe import Input, Recipe
 from worldreel.errors import Faults
 from worldreel.media.clip import Clip
+from worldreel.settings import choices_hint
 
 _SUPPLIED_BY: dict[Input, str] = {
     "reference": "real clips (--reference)",
@@ -25,6 +25,7 @@ _SUPPLIED_BY: dict[Input, str] = {
 
 @dataclass(frozen=True)
 class Plan:
+    clips: dict[str, list[str]]  # By split.
     cases: list[Case]
     recipes: list[Recipe]
     geometry_frames: FramesByClip
@@ -77,15 +78,15 @@ def preflight(folders: Sequence[Path], options: ScoreOptions) -> Plan:
             attach_annotations(cases, frames, annotator, faults)
             identity = annotator.identity
     faults.raise_if_any()
-    return Plan(cases, recipes, frames, identity, list(dict.fromkeys(notes + reasons)))
+    clips = {files.split.name: list(files.split.clips) for files in splits}
+    return Plan(clips, cases, recipes, frames, identity, list(dict.fromkeys(notes + reasons)))
 
 
 def _named_recipes(options: ScoreOptions, faults: Faults) -> list[Recipe]:
     recipes = options.protocol.recipes
     for name in options.metrics:
         if name not in recipes:
-            close = difflib.get_close_matches(name, recipes, 1)
-            hint = f"did you mean {close[0]}?" if close else f"it has {', '.join(recipes)}"
+            hint = choices_hint(name, recipes)
             faults.append(f"the {options.protocol.name} protocol has no metric {name!r}; {hint}")
     return [recipe for name, recipe in recipes.items() if name in options.metrics or not options.metrics]
 
@@ -114,8 +115,4 @@ def _unmet_need(recipe: Recipe, cases: list[Case], options: ScoreOptions, comple
         for split in dict.fromkeys(case.split for case in cases):
             if len({case.clip for case in cases if case.split == split}) < 2:
                 return f"at least 2 clips (the split {split!r} has 1)"
-        # More samples mean less bias, which would pass for a better method.
-        counts = Counter((case.split, case.clip, case.method) for case in cases)
-        if len({(*key[:2], count) for key, count in counts.items()}) > len({key[:2] for key in counts}):
-            return "the same number of samples of each clip from every method"
     return None

@@ -7,6 +7,7 @@ from importlib.metadata import version
 
 from benchmark.records import Distance, MetricRecord, ProtocolRecord, Run, SplitRecord, WeightsRecord
 from benchmark.scoring.cases import Case
+from benchmark.scoring.distances import evenly_sampled
 from benchmark.scoring.preflight import Plan
 from metrics.protocols import Protocol
 from metrics.recipe import Input
@@ -48,6 +49,8 @@ def _describe_protocol(
         name=protocol.name,
         fingerprint=digest(protocol.name, protocol.precision, definition, checksums, plan.annotator),
         precision=protocol.precision,
+        antialias=protocol.antialias,
+        fvd=protocol.fvd,
         annotator=plan.annotator,
         weights={
             file.name: WeightsRecord(sha256=local.sha256, published=local.is_published)
@@ -67,22 +70,24 @@ def _describe_split(cases: list[Case], plan: Plan) -> SplitRecord:
         scene = case.scenes.get("scene")
         methods[case.method].append((case.clip, case.sample, case.video.pixel_key, scene and scene.key))
     formats = [case.video.format for case in first.values()]
-    samples = Counter(case.clip for case in cases if case.method == cases[0].method)
+    clips = plan.clips[cases[0].split]
+    samples = Counter((case.clip, case.method) for case in evenly_sampled(cases))
+    has_distances = any(recipe.metric.kind == "frechet" for recipe in plan.recipes)
     parts: dict[str, object] = {
-        "clips": list(first),
-        "samples a clip": samples if any(recipe.metric.kind == "frechet" for recipe in plan.recipes) else [],
-        "clip formats": [(format.frames, *format.size, round(format.fps, 1)) for format in formats],
+        "clips": clips,
+        "samples a clip": sorted(set(samples.values())) if has_distances else [],
+        "clip formats": sorted({(own.frames, *own.size, round(own.fps, 1)) for own in formats}),
         "real clips": [
             case.clips["reference"].pixel_key for case in first.values() if "reference" in case.clips
         ],
         "input images": [case.clips["image"].pixel_key for case in first.values() if "image" in case.clips],
         "labels": sorted({case.scenes["labels"].key for case in cases if "labels" in case.scenes}),
-        "geometry frames": [
-            frames for (split, _), frames in plan.geometry_frames.items() if split == cases[0].split
-        ],
+        "geometry frames": sorted(
+            {tuple(own) for key, own in plan.geometry_frames.items() if key[0] == cases[0].split}
+        ),
     }
     return SplitRecord(
-        clips=list(first),
+        clips=clips,
         formats=sorted({str(format) for format in formats}),
         fitted=[
             side

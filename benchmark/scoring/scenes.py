@@ -14,7 +14,7 @@ from worldreel.annotators.cached import annotation, annotation_key
 from worldreel.errors import Faults, InputError
 from worldreel.files import digest, file_digest, remembered
 from worldreel.media.clip import Clip
-from worldreel.media.format import Crop
+from worldreel.media.folders import scene_beside
 from worldreel.scene import Scene, geometry_frames
 
 FramesByClip = dict[tuple[str, str], list[int]]  # By split and clip.
@@ -39,13 +39,7 @@ def _open(path: Path) -> _SceneFile:
 
 
 def _beside(clip: Clip) -> Path:
-    return clip.path.with_name(f"{clip.path.name if clip.images else clip.path.stem}.npz")
-
-
-def _is_uncut(clip: Clip) -> bool:
-    """Whether frame numbers and field of view are the file's own, which its scene describes."""
-    window = clip.window
-    return window is None or (window.start, window.step, window.crop) == (0, 1, Crop(0, 0, *clip.stored.size))
+    return scene_beside(clip.path)
 
 
 def attach_scenes(cases: list[Case], faults: Faults, notes: list[str]) -> FramesByClip:
@@ -58,14 +52,14 @@ def attach_scenes(cases: list[Case], faults: Faults, notes: list[str]) -> Frames
         lacking = [_beside(case.video) for case in own if not _beside(case.video).exists()]
         if len(lacking) == len(own):
             continue
-        if not all(_is_uncut(case.video) for case in own):
+        if not all(case.video.is_uncut for case in own):
             notes.append(f"{method}: geometry is not scored, because --fit crops or retimes its videos.")
             continue
         faults.extend(f"{path}: missing, though other clips of {method} have a scene" for path in lacking)
-        with_scene += [case for case in own if _beside(case.video) not in lacking]
+        with_scene += [case for case in own if _beside(case.video).exists()]
 
     real = [case.clips["reference"] for case in with_scene if "reference" in case.clips]
-    labelled = [_beside(clip) for clip in real if _is_uncut(clip) and _beside(clip).exists()]
+    labelled = [_beside(clip) for clip in real if clip.is_uncut and _beside(clip).exists()]
     files = open_all([*(_beside(case.video) for case in with_scene), *labelled], _open, faults)
     by_clip = defaultdict(list)
     for case in with_scene:

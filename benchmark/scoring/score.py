@@ -8,12 +8,14 @@ import pandas as pd
 
 from benchmark.results import CLIP_COLUMNS, Results
 from benchmark.scoring.cases import Case
-from benchmark.scoring.distances import as_real, distance
+from benchmark.scoring.distances import as_real, distance, evenly_sampled
 from benchmark.scoring.features import FeatureStore
+from benchmark.scoring.media import save_media
 from benchmark.scoring.options import ScoreOptions
 from benchmark.scoring.preflight import Plan, preflight
 from benchmark.scoring.provenance import describe_run
 from benchmark.storage import FEATURES, check_destination, save_results
+from benchmark.workers import InProcess, Workers
 from metrics.recipe import Feature, Recipe
 from worldreel.errors import InputError
 from worldreel.progress import note, progress_bar
@@ -21,25 +23,35 @@ from worldreel.weights.file import LocalWeights, WeightFile
 from worldreel.weights.store import locate
 
 
-def score(methods: Sequence[Path], out: Path, options: ScoreOptions) -> Results:
+def score(
+    methods: Sequence[Path], out: Path, options: ScoreOptions, workers: Workers | None = None
+) -> Results:
     """Score each method's folder, and store the results in `out`."""
     check_destination(out)
+    results = measure(methods, out, options, workers or InProcess())
+    save_results(results, out)
+    return results
+
+
+def measure(methods: Sequence[Path], out: Path, options: ScoreOptions, workers: Workers) -> Results:
+    """The results, for the caller to save. Their features and the list of their videos are left in `out`."""
     plan = preflight(methods, options)
     for text in plan.notes:
         note(text)
-    weights = _weights(plan, options)
+    weights = metric_weights(plan.recipes, options)
     store = FeatureStore(weights, options)
-    store.fill(_needs(plan))
+    store.fill(_needs(plan), workers)
 
     clips = pd.DataFrame(list(_clip_rows(plan, store)), columns=list(CLIP_COLUMNS))
     rows = defaultdict(list)
-    for case in plan.cases:
+    for case in evenly_sampled(plan.cases):
         rows[case.split, case.method].append(case)
     cells = [
         (recipe, cases)
         for recipe in plan.recipes
         if recipe.metric.kind == "frechet"
-        for cases in rows.values()
+        for (split, method), cases in rows.items()
+        if set(plan.clips[split]).isdisjoint(options.failed.get(method, ()))
     ]
     distances = []
     if cells:
@@ -47,14 +59,13 @@ def score(methods: Sequence[Path], out: Path, options: ScoreOptions) -> Results:
             for recipe, cases in cells:
                 distances.append(distance(recipe, cases, store, out / FEATURES))
                 advance()
-    results = Results(describe_run(plan, options.protocol, weights, len(clips), distances), clips)
-    save_results(results, out)
-    return results
+    save_media(plan.cases, out)
+    return Results(describe_run(plan, options.protocol, weights, len(clips), distances), clips)
 
 
-def _weights(plan: Plan, options: ScoreOptions) -> dict[WeightFile, LocalWeights]:
+def metric_weights(recipes: Sequence[Recipe], options: ScoreOptions) -> dict[WeightFile, LocalWeights]:
     try:
-        return locate([file for recipe in plan.recipes for file in recipe.weights], options.weights)
+        return locate([file for recipe in recipes for file in recipe.weights], options.weights)
     except InputError as error:
         hint = "`worldreel weights fetch --weights DIR` completes a folder for use offline"
         if options.protocol.name == "paper":

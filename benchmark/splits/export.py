@@ -26,19 +26,26 @@ Source = Clip | int  # A number is a procedural scene's seed.
 
 
 def export_splits(
-    manifests: Sequence[Path], out: Path, root: Path | None = None, workers: int = DEFAULT_WORKERS
+    manifests: Sequence[Path],
+    out: Path,
+    root: Path | None = None,
+    workers: int = DEFAULT_WORKERS,
+    resume: bool = False,
 ) -> list[Split]:
-    """Write `images/<id>.png`, `prompts/<id>.txt`, `reference/<id>.mp4` and `<split>.csv` under `out`."""
+    """Write `images/<id>.png`, `prompts/<id>.txt`, `reference/<id>.mp4` and `<split>.csv` under `out`.
+
+    With `resume`, the clips that `out` holds are taken to be from these manifests.
+    """
     splits = [read_manifest(path) for path in manifests]
-    entries = _merged(splits)
-    sources = _find_sources(entries, root, workers)
+    entries = merged_entries(splits)
+    sources = find_sources(entries, root, workers)
     read = [*manifests, *(source.path for source in sources.values() if isinstance(source, Clip))]
     written = [*(out / f"{split.name}.csv" for split in splits), *(out / _video(clip) for clip in entries)]
     if lost := {path.resolve() for path in read} & {path.resolve() for path in written}:
         raise InputError(f"{min(lost)}: is an input, and would be overwritten; choose another --out")
     exported, faults = {}, Faults()
     for clip, job in run_each(
-        lambda c: _export(c, entries[c], sources[c], out), list(entries), workers, "Exporting"
+        lambda c: _export(c, entries[c], sources[c], out, resume), list(entries), workers, "Exporting"
     ):
         with faults.collect():
             exported[clip] = job.result()
@@ -49,7 +56,7 @@ def export_splits(
     return results
 
 
-def _merged(splits: Sequence[Split]) -> dict[str, Entry]:
+def merged_entries(splits: Sequence[Split]) -> dict[str, Entry]:
     if len({split.name for split in splits}) < len(splits):
         raise InputError("two manifests have the same name; rename one, or export them to separate folders")
     entries: dict[str, Entry] = {}
@@ -62,7 +69,9 @@ def _merged(splits: Sequence[Split]) -> dict[str, Entry]:
     return entries
 
 
-def _find_sources(entries: dict[str, Entry], root: Path | None, workers: int) -> dict[str, Source]:
+def find_sources(
+    entries: dict[str, Entry], root: Path | None, workers: int = DEFAULT_WORKERS
+) -> dict[str, Source]:
     """Everything is checked before anything is written."""
     faults = Faults()
     by_id = any(not entry.video and scene_seed(clip) is None for clip, entry in entries.items())
@@ -88,18 +97,26 @@ def _find_sources(entries: dict[str, Entry], root: Path | None, workers: int) ->
     return sources
 
 
-def _export(clip: str, entry: Entry, source: Source, out: Path) -> Entry:
-    path = out / _video(clip)
-    if isinstance(source, Clip):
-        format, first = source.format, next(source.first_frame().frames())
-        write_video(path, source.frames(), format.fps, lossless=True)
+def _export(clip: str, entry: Entry, source: Source, out: Path, resume: bool) -> Entry:
+    path, prompt, format = out / _video(clip), out / "prompts" / f"{clip}.txt", source_format(entry, source)
+    if resume and prompt.exists():  # It is written last.
+        entry = replace(entry, prompt=entry.prompt or prompt.read_text(encoding="utf-8").strip())
     else:
-        format = entry.window.format if entry.window else PAPER_FORMAT
-        first, caption = _render(source, format, path)
-        entry = replace(entry, prompt=entry.prompt or caption)
-    write_image(out / "images" / f"{clip}.png", first)
-    write_text(out / "prompts" / f"{clip}.txt", f"{entry.prompt}\n")
+        if isinstance(source, Clip):
+            first = next(source.first_frame().frames())
+            write_video(path, source.frames(), format.fps, lossless=True)
+        else:
+            first, caption = _render(source, format, path)
+            entry = replace(entry, prompt=entry.prompt or caption)
+        write_image(out / "images" / f"{clip}.png", first)
+        write_text(prompt, f"{entry.prompt}\n")
     return replace(entry, video=_video(clip), window=Window.fit(format, format))
+
+
+def source_format(entry: Entry, source: Source) -> Format:
+    if isinstance(source, Clip):
+        return source.format
+    return entry.window.format if entry.window else PAPER_FORMAT
 
 
 def _render(seed: int, format: Format, path: Path) -> tuple[np.ndarray, str]:

@@ -3,8 +3,8 @@
 import re
 import unicodedata
 
-from benchmark.results import Results
-from benchmark.tables.layout import NOT_SIGNIFICANT, Cell, Table, lay_out
+from benchmark.records import Run
+from benchmark.tables.layout import NOT_SIGNIFICANT, Cell, Table
 from benchmark.tables.paragraph import protocol_paragraph
 
 _RANK_MARKUP: dict[int | None, str] = {1: r"\textbf{%s}", 2: r"\underline{%s}"}
@@ -46,9 +46,9 @@ def escape(text: str) -> str:
     return re.sub("-(?=-)", "-{}", "".join(map(spelled, text)))
 
 
-def latex(results: Results) -> str:
-    blocks = [r"% Needs \usepackage{booktabs,graphicx,xcolor}", *map(_table, lay_out(results))]
-    return "\n\n".join([*blocks, escape(protocol_paragraph(results.run))]) + "\n"
+def latex(tables: list[Table], run: Run) -> str:
+    blocks = [r"% Needs \usepackage{booktabs,graphicx,xcolor}", *map(_table, tables)]
+    return "\n\n".join([*blocks, escape(protocol_paragraph(run))]) + "\n"
 
 
 def _row(cells: list[str]) -> str:

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+from benchmark.records import View
 from benchmark.results import Column, Results
 from benchmark.statistics import ALPHA, Estimate
 from metrics.catalog import METRICS, STATIC_BELOW, Metric
@@ -15,6 +16,7 @@ TITLES = {
 }
 ARROWS = {"higher": "↑", "lower": "↓", None: ""}
 NOT_SIGNIFICANT = "†"
+EVERYTHING = View()
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class Cell:
     rank: int | None = None
     static: bool = False
     doubtful_lead: bool = False
+    ties_with_best: bool = False
 
 
 @dataclass(frozen=True)
@@ -43,19 +46,69 @@ class Table:
         ]
 
 
-def lay_out(results: Results) -> list[Table]:
+def lay_out(results: Results, view: View = EVERYTHING) -> list[Table]:
+    results = viewed(results, view)
     tables = []
-    for group, title in TITLES.items():
+    for group, subject in TITLES.items():
         columns = [column for column in results.columns.values() if column.metric.group == group]
-        if not columns:
+        if not columns or (view.groups and group not in view.groups):
             continue
+        title = f"{view.title}: {subject[0].lower()}{subject[1:]}" if view.title else subject
         cells = [column_cells(column, results) for column in columns]
-        splits: dict[str, list[Metric]] = {}
-        for column in columns:
-            splits.setdefault(column.split, []).append(column.metric)
-        rows = {method: [own.get(method, Cell("n/a")) for own in cells] for method in results.methods}
-        tables.append(Table(title, splits, rows, _coverage_notes(columns, results)))
+        tables.append(_table(title, results, columns, cells, coverage_notes(columns, results)))
+        if paired := [column for column in columns if view.against in column.methods]:
+            cells = [_difference_cells(column, str(view.against)) for column in paired]
+            note = f"Each row minus {view.against}, clip by clip. Bold differs from 0 at the 5% level."
+            tables.append(
+                _table(f"{title}, as differences from {view.against}", results, paired, cells, [note])
+            )
+            del tables[-1].rows[row_label(results, str(view.against))]
     return tables
+
+
+def viewed(results: Results, view: View) -> Results:
+    if not view.methods and view.against in (None, *results.methods):
+        return results
+    return results.only([*(view.methods or results.methods), *filter(None, [view.against])])
+
+
+def _table(
+    title: str, results: Results, columns: list[Column], cells: list[dict[str, Cell]], notes: list[str]
+) -> Table:
+    splits: dict[str, list[Metric]] = {}
+    for column in columns:
+        splits.setdefault(column.split, []).append(column.metric)
+    rows = {
+        row_label(results, method): [own.get(method, Cell("n/a")) for own in cells]
+        for method in results.methods
+        if method not in results.run.controls or any(method in own for own in cells)
+    }
+    return Table(title, splits, rows, notes)
+
+
+def remarks(results: Results, method: str) -> list[str]:
+    """What a reader must know of a row before comparing it."""
+    run = results.run
+    failed = {clip for split in run.splits.values() for clip in split.failed.get(method, ())}
+    total = len({clip for split in run.splits.values() for clip in split.clips}) if failed else 0
+    marks = {
+        "control": method in run.controls,
+        "submitted": method in run.submitted_by,
+        f"incomplete: {total - len(failed)} of {total} clips": failed,
+    }
+    return [mark for mark, applies in marks.items() if applies]
+
+
+def row_label(results: Results, method: str) -> str:
+    return " ".join([method, *(f"({mark})" for mark in remarks(results, method))])
+
+
+def _difference_cells(column: Column, against: str) -> dict[str, Cell]:
+    differences = {method: column.difference(method, against) for method in column.methods}
+    return {
+        method: Cell(*printed(own, column.metric.digits, "+"), rank=1 if own.p < ALPHA else None)
+        for method, own in differences.items()
+    }
 
 
 def static_methods(results: Results, split: str) -> set[str]:
@@ -76,40 +129,39 @@ def column_cells(column: Column, results: Results) -> dict[str, Cell]:
         losses = {
             method: round(sign * estimate.value, 9)  # Rounding noise must not break a tie.
             for method, estimate in estimates.items()
-            if method not in static and column.count(method)
+            if method not in static | results.set_aside(column.split) and column.count(method)
         }
         ranks = {
             method: 1 + sum(other < loss for other in losses.values()) for method, loss in losses.items()
         }
 
-    def leads_clearly(method: str) -> bool:
-        return all(
-            ranks[other] > 1 and column.difference(method, other).p < ALPHA
-            for other in ranks
-            if other != method
-        )
-
+    best = [method for method, rank in ranks.items() if rank == 1]
+    # Quoted figures have no clips to test.
+    rivals = [] if results.run.quoted or not best else [method for method in ranks if method != best[0]]
+    tied = {method for method in rivals if method in best or not column.difference(best[0], method).p < ALPHA}
     return {
         method: Cell(
-            *_printed(estimate, column.metric.digits),
+            *printed(estimate, column.metric.digits),
             rank=ranks.get(method),
             static=method in static,
-            doubtful_lead=ranks.get(method) == 1 and not leads_clearly(method),
+            doubtful_lead=method in best and bool(tied),
+            ties_with_best=method in tied and method not in best,
         )
         for method, estimate in estimates.items()
     }
 
 
-def _printed(estimate: Estimate, digits: int) -> tuple[str, str]:
+def printed(estimate: Estimate, digits: int, sign: str = "") -> tuple[str, str]:
+    """The value, and its interval if it has one."""
     if math.isnan(estimate.value):
         return "missing", ""
-    interval = "" if math.isnan(estimate.low) else f"[{estimate.low:.{digits}f}, {estimate.high:.{digits}f}]"
-    return f"{estimate.value:.{digits}f}", interval
+    value, low, high = (f"{number:{sign}z.{digits}f}" for number in estimate[:3])
+    return value, "" if math.isnan(estimate.low) else f"[{low}, {high}]"
 
 
-def _coverage_notes(columns: list[Column], results: Results) -> list[str]:
+def coverage_notes(columns: list[Column], results: Results) -> list[str]:
     """Clips without a value, and flagged ones, are never passed over in silence."""
-    remarks: dict[tuple[str, str], list[str]] = {}
+    found: dict[tuple[str, str], list[str]] = {}
     for column in columns:
         total = len(results.run.splits[column.split].clips)
         parts = []
@@ -120,10 +172,10 @@ def _coverage_notes(columns: list[Column], results: Results) -> list[str]:
         if column.flagged:
             parts.append(f"clips with a still or straight path: {_counts(column.flagged)}")
         if parts:
-            remarks.setdefault((column.split, "; ".join(parts)), []).append(column.metric.name)
+            found.setdefault((column.split, "; ".join(parts)), []).append(column.metric.name)
     return [
         f"{', '.join(METRICS[name].heading for name in names)} ({split}): {remark}."
-        for (split, remark), names in remarks.items()
+        for (split, remark), names in found.items()
     ]
 
 

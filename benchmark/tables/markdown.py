@@ -3,8 +3,8 @@
 import html
 import re
 
-from benchmark.results import Results
-from benchmark.tables.layout import NOT_SIGNIFICANT, Cell, Table, lay_out
+from benchmark.records import Run
+from benchmark.tables.layout import NOT_SIGNIFICANT, Cell, Table
 from benchmark.tables.paragraph import protocol_paragraph
 
 _RANK_MARKUP: dict[int | None, str] = {1: "**{}**", 2: "<ins>{}</ins>"}
@@ -14,20 +14,23 @@ def escape(text: str) -> str:
     return re.sub(r"([\\`*_\[\]|~$])", r"\\\1", html.escape(" ".join(text.split()), quote=False))
 
 
-def markdown(results: Results) -> str:
-    blocks = [block for table in lay_out(results) for block in _blocks(table)]
-    return "\n\n".join([*blocks, escape(protocol_paragraph(results.run, "Italic"))]) + "\n"
+def pipe_table(rows: list[list[str]], alignment: list[str]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in (rows[0], alignment, *rows[1:]))
+
+
+def markdown(tables: list[Table], run: Run) -> str:
+    blocks = [block for table in tables for block in _blocks(table)]
+    return "\n\n".join([*blocks, escape(protocol_paragraph(run, "Italic"))]) + "\n"
 
 
 def _blocks(table: Table) -> list[str]:
     headings = [
         f"{escape(split)}: {label}" if len(table.splits) > 1 else label for split, label in table.headings
     ]
-    rows = [["method", *headings], [":--", *["--:"] * len(headings)]]
-    rows += [[escape(method), *map(_cell, cells)] for method, cells in table.rows.items()]
+    rows = [[escape(method), *map(_cell, cells)] for method, cells in table.rows.items()]
     return [
-        f"### {table.title}",
-        "\n".join(f"| {' | '.join(row)} |" for row in rows),
+        f"### {escape(table.title)}",
+        pipe_table([["method", *headings], *rows], [":--", *["--:"] * len(headings)]),
         *map(escape, table.notes),
     ]
 

@@ -8,6 +8,15 @@ from metrics.catalog import METRICS, STATIC_BELOW
 
 
 def protocol_paragraph(run: Run, static_style: str = "Grey") -> str:
+    static = (
+        f"{static_style} methods have a dynamic degree under {STATIC_BELOW} in that split and are not ranked."
+    )
+    if run.quoted:
+        return (
+            f"These figures are quoted from {run.quoted.source}. They were not measured here, "
+            f"have no intervals, and are ranked only among themselves. "
+            f"Bold is best and underlined second. {static}"
+        )
     protocol = run.protocol
     splits = "; ".join(
         f"{name}: {len(split.clips)} clip{'s' * (len(split.clips) > 1)} of "
@@ -37,7 +46,8 @@ def protocol_paragraph(run: Run, static_style: str = "Grey") -> str:
     sentences.append(
         "Brackets are 95% intervals over clips (Student; Wilson for shares; grouped jackknife for Fréchet "
         "distances, which compare only at equal sample size). Bold is best and underlined second; "
-        f"{NOT_SIGNIFICANT} marks a lead that is not significant in a paired test at the 5% level. "
-        f"{static_style} methods have a dynamic degree under {STATIC_BELOW} in that split and are not ranked."
+        f"{NOT_SIGNIFICANT} marks a lead that is not significant in a paired test at the 5% level. {static}"
     )
+    if run.controls or any(split.failed for split in run.splits.values()):
+        sentences.append("Nor are controls and incomplete rows.")
     return " ".join(sentences)

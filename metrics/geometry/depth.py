@@ -42,6 +42,22 @@ def resize_maps(maps: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
     return np.stack(resized).view(maps.dtype)
 
 
+def _scaled_ratio(predicted: np.ndarray, reference: np.ndarray, medians: tuple[float, float]) -> np.ndarray:
+    with np.errstate(all="ignore"):
+        ratio = predicted / np.float32(medians[0])
+        np.copyto(ratio, np.float32(_FLOOR), where=~((ratio > _FLOOR) & (ratio < np.inf)))
+        ratio *= np.float32(medians[1])
+        ratio /= reference
+    return ratio
+
+
+def log_error_maps(predicted: np.ndarray, reference: np.ndarray) -> np.ndarray:
+    """What `depth_errors` sums up, by pixel. NaN where the reference is not valid."""
+    predicted, valid = resize_maps(predicted, reference.shape[1:]), is_valid_depth(reference)
+    medians = median_depth(predicted[valid]), median(reference[valid])
+    return np.log(_scaled_ratio(predicted, np.where(valid, reference, np.nan), medians))
+
+
 def depth_errors(predicted: np.ndarray, reference: np.ndarray) -> DepthErrors | None:
     """Of (N, H, W) maps, on the reference's valid pixels; None if it has none.
 
@@ -53,11 +69,7 @@ def depth_errors(predicted: np.ndarray, reference: np.ndarray) -> DepthErrors | 
     if not reference.size:
         return None
     medians = median_depth(predicted), median(reference)
-    with np.errstate(all="ignore"):
-        ratio = predicted / np.float32(medians[0])
-        np.copyto(ratio, np.float32(_FLOOR), where=~((ratio > _FLOOR) & (ratio < np.inf)))
-        ratio *= np.float32(medians[1])
-        ratio /= reference
+    ratio = _scaled_ratio(predicted, reference, medians)
     close = np.count_nonzero((ratio < 1.25) & (ratio > 0.8))
     squares = cv2.norm(np.log(ratio, out=ratio).reshape(1, -1), cv2.NORM_L2SQR)
     return DepthErrors(float(np.sqrt(squares / ratio.size)), 100 * close / ratio.size, *medians)

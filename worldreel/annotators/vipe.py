@@ -16,6 +16,7 @@ from worldreel.errors import InputError, RunError
 from worldreel.files import cache_root, digest
 from worldreel.media.clip import Clip
 from worldreel.npz import read_arrays
+from worldreel.processes import last_line, run_logged
 from worldreel.scene import Scene
 
 _PRESET = "default"
@@ -40,7 +41,6 @@ class VipeAnnotator:
         from worldreel.media.video import write_video
 
         log = cache_root() / "logs" / "vipe" / f"{self.key(clip)}.log"
-        log.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix="worldreel-vipe-") as scratch:
             write_video(Path(scratch, f"{_NAME}.mp4"), clip.frames(), clip.format.fps, lossless=True)
             self._run(clip, scratch, log)
@@ -63,18 +63,8 @@ class VipeAnnotator:
         # Paths are relative because ViPE passes them through Hydra's grammar, which most punctuation breaks.
         command = [_executable(), "infer", f"{_NAME}.mp4", "--output", "out", "--pipeline", _PRESET]
         limit = self.start_seconds + self.seconds_per_frame * clip.format.frames
-        with log.open("wb") as file:
-            try:
-                status = subprocess.call(
-                    command, cwd=folder, stdin=subprocess.DEVNULL, stdout=file, stderr=file, timeout=limit
-                )
-            except subprocess.TimeoutExpired as error:
-                raise RunError(
-                    f"{clip.path}: ViPE was stopped after {limit:g} s; its log is {log}"
-                ) from error
-        if status:
-            last = _last_line(log.read_text(encoding="utf-8", errors="replace"))
-            raise RunError(f"{clip.path}: ViPE failed with status {status} ({last}); its log is {log}")
+        log.unlink(missing_ok=True)
+        run_logged(f"{clip.path}: ViPE", command, folder, log, limit)
 
 
 def _executable() -> str:
@@ -102,10 +92,6 @@ def _release(executable: str, limit: float) -> str:
     except (OSError, subprocess.TimeoutExpired) as error:
         raise RunError(f"{executable} does not start: {error}") from error
     if result.returncode:
-        cause = _last_line(result.stderr)
+        cause = last_line(result.stderr)
         raise RunError(f"{executable} does not start ({cause}); repair it, or use `--annotator bundle`")
-    return _last_line(result.stdout).rpartition(", ")[2]
-
-
-def _last_line(output: str) -> str:
-    return output.strip().rpartition("\n")[2][-300:]
+    return last_line(result.stdout).rpartition(", ")[2]

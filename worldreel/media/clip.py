@@ -9,7 +9,7 @@ import numpy as np
 
 from worldreel.errors import InputError
 from worldreel.files import digest, file_digest, remembered
-from worldreel.media.format import DEFAULT_FPS, Format, Window, check_limits
+from worldreel.media.format import DEFAULT_FPS, Crop, Format, Window, check_limits
 from worldreel.media.images import IMAGE_SUFFIXES, checked_size, frame_files, read_image
 from worldreel.media.resize import resize_image
 
@@ -51,6 +51,12 @@ class Clip:
         if self.window is None:
             return self.digest
         return digest(self.digest, self.window.source_frames, astuple(self.window.crop), self.format.size)
+
+    @property
+    def is_uncut(self) -> bool:
+        """Whether frame numbers and field of view are the file's own, which its scene describes."""
+        own = self.window
+        return own is None or (own.start, own.step, own.crop) == (0, 1, Crop(0, 0, *self.stored.size))
 
     def at_rate(self, fps: float) -> Self:
         """The same frames, declared to play at `fps`."""

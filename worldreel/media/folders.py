@@ -16,6 +16,10 @@ def clip_id(name: str) -> str:
     return unicodedata.normalize("NFC", name)
 
 
+def scene_beside(clip: Path) -> Path:
+    return clip.with_name(f"{clip.name if clip.is_dir() else clip.stem}.npz")
+
+
 def find_clips(folder: Path, faults: Faults) -> dict[str, Path]:
     def is_clip(path: Path) -> bool:
         return bool(images_in(path)) if path.is_dir() else path.suffix.lower() in VIDEO_SUFFIXES

@@ -31,7 +31,7 @@ def _open(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
     try:
         # An absolute path cannot be mistaken for an address, as "a:b.mp4" would be.
         options = {"format_whitelist": _DEMUXERS}
-        with av.open(str(path.absolute()), options=options, metadata_errors="ignore") as container:
+        with av.open(str(path.absolute()), options=options) as container:
             stream = container.streams.best("video")
             if not isinstance(stream, av.VideoStream) or stream.codec_context is None:
                 raise InputError(f"{path}: holds no video stream")
@@ -105,12 +105,14 @@ def _ends_early(
     return stored < stream.frames and end < (stream.duration or 0) * (stream.time_base or 0)
 
 
-def write_video(path: Path, frames: Iterable[np.ndarray], fps: float, *, lossless: bool = False) -> None:
-    """H.264: close to the frames and playable in a browser, or else exact in RGB."""
+def write_video(
+    path: Path, frames: Iterable[np.ndarray], fps: float, *, lossless: bool = False, crf: int = 12
+) -> None:
+    """H.264: playable in a browser and closer to the frames at a lower `crf`, or else exact in RGB."""
     with atomic_path(path) as partial, av.open(str(partial.absolute()), "w") as container:
         rate = Fraction(fps).limit_denominator(1001)
         # With threads or its macroblock tree, x264 encodes the same frames differently from run to run.
-        options = {"crf": "0" if lossless else "12", "preset": "veryfast", "threads": "1", "mbtree": "0"}
+        options = {"crf": str(0 if lossless else crf), "preset": "veryfast", "threads": "1", "mbtree": "0"}
         stream = container.add_stream("libx264rgb" if lossless else "libx264", rate, options)
         assert isinstance(stream, av.VideoStream)
         for number, frame in enumerate(frames):

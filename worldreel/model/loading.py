@@ -33,13 +33,18 @@ def load_model(folder: Path, name: str, dtype: torch.dtype = torch.float32) -> A
 
 def load_pipeline(folder: Path, dtype: torch.dtype = torch.float32, **given: Any) -> WorldReelPipeline:
     """`given` models and settings take the place of the folder's own."""
-    for library in (diffusers, transformers):
-        library.utils.logging.disable_progress_bar()
     present = [name for name in _MODELS if name not in given and (folder / name).is_dir()]
     parts = {"dpt": None} | {name: load_model(folder, name, dtype) for name in present} | given
+    return read_pipeline(WorldReelPipeline, folder, dtype, **parts)
+
+
+def read_pipeline(kind: Any, folder: Path, dtype: object, **parts: Any) -> Any:
+    """A pipeline of any class of diffusers, without pickles or progress bars."""
+    for library in (diffusers, transformers):
+        library.utils.logging.disable_progress_bar()
     try:
-        pipeline = WorldReelPipeline.from_pretrained(folder, dtype=dtype, use_safetensors=True, **parts)
+        pipeline = kind.from_pretrained(folder, dtype=dtype, use_safetensors=True, **parts)
     except (OSError, ValueError, SafetensorError) as error:
-        raise InputError(f"{folder}: not a CogVideoX pipeline ({str(error).splitlines()[0]})") from error
+        raise InputError(f"{folder}: not a {kind.__name__} ({str(error).splitlines()[0]})") from error
     pipeline.set_progress_bar_config(disable=True)
     return pipeline

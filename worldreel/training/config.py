@@ -8,7 +8,7 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, Pos
 
 from worldreel.errors import InputError
 from worldreel.media.format import Format
-from worldreel.settings import Settings, read_toml
+from worldreel.settings import FolderOrName, FormatText, LocalPath, Settings, read_toml
 
 PRESETS = Path(__file__).with_name("presets")
 
@@ -43,7 +43,7 @@ VARIANTS: dict[VariantName, Variant] = {
 
 
 class DataSet(Settings):
-    folder: Path | None = None  # Of `worldreel prepare`; relative to the TOML file.
+    folder: LocalPath | None = None  # Of `worldreel prepare`.
     procedural: PositiveInt | None = None  # How many scenes.
     weight: NonNegativeFloat = 1.0
 
@@ -124,8 +124,8 @@ class Execution(Settings):
 class TrainConfig(Settings):
     variant: VariantName = "full"
     seed: NonNegativeInt = 0
-    format: str
-    checkpoint: str | None = None  # A CogVideoX pipeline. Without one, `vae` and `base` make it.
+    format: FormatText
+    checkpoint: FolderOrName | None = None  # A CogVideoX pipeline. Without one, `vae` and `base` make it.
     lora_rank: PositiveInt | None = None  # Without one, all of the transformer is tuned.
     prompt_dropout: NonNegativeFloat = 0.1
     half_precision: bool = False  # Of the finished model's files.
@@ -165,16 +165,7 @@ def load_config(source: str | Path, variant: VariantName | None = None) -> Train
                 f"{source}: there is no preset {name!r}; choose from {', '.join(sorted(presets))}"
             )
         settings = _overlaid(tomllib.loads(presets[name].read_text(encoding="utf-8")), settings)
-    config = TrainConfig.checked(source, settings | ({"variant": variant} if variant else {}))
-    folder = Path(source).parent
-    data = [
-        own.model_copy(update={"folder": folder / own.folder.expanduser()}) if own.folder else own
-        for own in config.data
-    ]
-    local = config.checkpoint and folder / Path(config.checkpoint).expanduser()
-    return config.model_copy(
-        update={"data": data} | ({"checkpoint": str(local)} if local and local.is_dir() else {})
-    )
+    return TrainConfig.checked(source, settings | ({"variant": variant} if variant else {}))
 
 
 def _overlaid(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from contextlib import nullcontext
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
+from typing import Any
 
 import torch
 from accelerate import Accelerator, InitProcessGroupKwargs
@@ -28,6 +29,11 @@ from worldreel.training.stages import Stages
 
 _CALIBRATION_CLIPS = 16
 _RECORD = "training.json"
+_UNRECORDED: Any = {
+    "execution": True,
+    "checkpoint": True,
+    "data": {"__all__": {"folder"}},
+}  # They hold paths.
 
 
 def train(config: TrainConfig, out: Path) -> Path:
@@ -72,7 +78,7 @@ def _save_model(pipeline: WorldReelPipeline, config: TrainConfig, folder: Path) 
         network.half()
     with atomic_folder(folder) as partial:
         pipeline.save_pretrained(partial)
-        write_text(partial / _RECORD, config.model_dump_json(indent=1, exclude={"execution"}))
+        write_text(partial / _RECORD, config.model_dump_json(indent=1, exclude=_UNRECORDED))
 
 
 def _make_origin(stages: Stages, plan: Plan) -> None:

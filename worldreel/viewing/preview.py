@@ -29,19 +29,28 @@ def colour_flow(flow: np.ndarray, longest: float) -> np.ndarray:
     return (255 * cv2.cvtColor(hsv, cv2.COLOR_HSV2RGB)).astype(np.uint8)
 
 
+def scene_rows(scene: Scene, frames: int) -> np.ndarray:
+    """For each video frame, the scene's row. Maps hold until the scene's next frame."""
+    return np.maximum(np.searchsorted(scene.frames, np.arange(frames), side="right") - 1, 0)
+
+
+def depth_range(depth: np.ndarray | None) -> tuple[float, float]:
+    known = depth[is_valid_depth(depth)] if depth is not None else np.empty(0)
+    near, far = np.percentile(known, [1, 99]) if known.size else (1, 1)
+    return float(near), float(far)
+
+
 def preview_frames(
     video: np.ndarray, scene: Scene, optical_flow: np.ndarray | None = None
 ) -> Iterator[np.ndarray]:
-    """Maps hold until the scene's next frame. Each kind has one colour scale for the whole clip."""
-    rows = np.maximum(np.searchsorted(scene.frames, np.arange(len(video)), side="right") - 1, 0)
+    """Each kind of map has one colour scale for the whole clip."""
     zoom = max(1, _LEAST_HEIGHT // video.shape[1])
     size = video.shape[1] * zoom, video.shape[2] * zoom
-    known = scene.depth[is_valid_depth(scene.depth)] if scene.depth is not None else np.empty(0)
-    near, far = np.percentile(known, [1, 99]) if known.size else (1, 1)
+    near, far = depth_range(scene.depth)
     longest = (
         0 if optical_flow is None else np.percentile(np.linalg.norm(optical_flow[:, ::4, ::4], axis=-1), 99)
     )
-    for frame, row in enumerate(rows):
+    for frame, row in enumerate(scene_rows(scene, len(video))):
         panels = [video[frame]]
         if scene.depth is not None:
             panels.append(colour_depth(scene.depth[row], near, far))

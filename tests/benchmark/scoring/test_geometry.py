@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-
 from benchmark.demo import demo
+
 from benchmark.scoring.options import ScoreOptions
 from benchmark.scoring.score import score
 from benchmark.tables.render import render

@@ -133,13 +133,15 @@ def test_vbench_names_are_samples_of_one_clip(score, tmp_path):
     assert pd.read_csv(tmp_path / "out/summary.csv")[["value", "n"]].values.tolist() == [[(0.25 + 1) / 2, 2]]
 
 
-def test_a_distance_is_not_compared_between_unequal_sample_counts(score, tmp_path):
+def test_a_distance_takes_as_many_samples_from_every_method(score, lite_weights, tmp_path):
     real = write_clips(tmp_path / "real", shots(2))
     twice = write_clips(
         tmp_path / "twice", {f"{clip}-{n}": video for clip, video in shots(2).items() for n in "01"}
     )
-    code, _, err = score(real, twice, "--reference", real, metrics="video_fd")
-    assert code == 2 and "same number of samples" in err
+    other = write_clips(tmp_path / "other", shots(2, step=2))
+    code, _, _ = score(real, twice, "--reference", other, "--weights", lite_weights, metrics="video_fd")
+    distances = pd.read_csv(tmp_path / "out/summary.csv")["value"]
+    assert code == 0 and len(distances) == 2 and distances.nunique() == 1
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,1 @@
+"""4DNeX, run in its own environment."""

@@ -1,0 +1,1 @@
+"""Models that are not part of worldreel: a command, a folder of finished clips, or a class."""

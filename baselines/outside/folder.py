@@ -1,0 +1,52 @@
+"""Clips that were generated elsewhere, in the layout that `score` reads."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar
+
+from pydantic import PositiveFloat
+
+from baselines.generator import Generation, Generator, Request
+from baselines.method import Method, Need
+from worldreel.errors import Faults, InputError
+from worldreel.files import content_digest
+from worldreel.media.folders import find_clips, scene_beside
+from worldreel.settings import LocalPath
+
+
+class Folder(Method, Generator):
+    folder: LocalPath
+    fps: PositiveFloat | None = None
+
+    is_timed: ClassVar[bool] = False
+
+    @cached_property
+    def _clips(self) -> dict[str, Path]:
+        faults = Faults()
+        found = find_clips(self.folder, faults)
+        faults.raise_if_any()
+        return found
+
+    def _video(self, clip: str, sample: int) -> Path:
+        names = [clip] * (len(self.seeds) == 1) + [f"{clip}-{sample}"]
+        if found := [self._clips[name] for name in names if name in self._clips]:
+            return found[0]
+        raise InputError(f"{self.folder}: no video named {names[0]!r}")
+
+    def needs(self) -> list[Need]:
+        return [Need.at(self.folder, "finished clips")]
+
+    def choices(self) -> dict[str, Any]:
+        return {"fps": self.fps} if self.fps else {}
+
+    def clip_content(self, clip: str, sample: int) -> object:
+        video = self._video(clip, sample)
+        return [content_digest(path) for path in (video, scene_beside(video)) if path.exists()]
+
+    def load(self) -> Generator:
+        return self
+
+    def generate(self, request: Request) -> Generation:
+        video = self._video(request.clip, request.sample)
+        frames_rate = request.format.fps if request.format and video.is_dir() else None
+        return Generation.read(video, self.fps or frames_rate)

@@ -1,0 +1,62 @@
+"""A `Generator` class of another package, by entry point or import path."""
+
+import inspect
+from importlib.metadata import entry_points
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+from pydantic import JsonValue
+
+from baselines.generator import Generator
+from baselines.method import Method, Need
+from worldreel.errors import InputError
+from worldreel.files import content_digest, file_digest
+from worldreel.media.format import Format
+from worldreel.settings import LocalPath
+
+GROUP = "worldreel.generators"
+
+
+class Plugin(Method):
+    entry_point: str
+    options: dict[str, JsonValue] = {}  # noqa: RUF012
+    reads: list[LocalPath] = []  # noqa: RUF012
+
+    def _class(self) -> type[Generator]:
+        installed = entry_points(group=GROUP)
+        if self.entry_point not in installed.names and ":" not in self.entry_point:
+            names = ", ".join(sorted(installed.names)) or "none"
+            raise InputError(f"no package offers {self.entry_point!r} in {GROUP} (installed: {names})")
+        try:
+            found = (
+                resolve_name(self.entry_point)
+                if ":" in self.entry_point
+                else installed[self.entry_point].load()
+            )
+        except (ImportError, AttributeError, ValueError) as error:
+            raise InputError(
+                f"{self.entry_point} cannot be imported ({error}); install its package"
+            ) from error
+        if not (isinstance(found, type) and issubclass(found, Generator)):
+            raise InputError(f"{self.entry_point} is not a subclass of baselines.generator.Generator")
+        return found
+
+    def needs(self) -> list[Need]:
+        return [Need.at(path, "named in `reads`") for path in self.reads]
+
+    def check(self, format: Format, online: bool) -> None:
+        try:
+            inspect.signature(self._class()).bind(**self.options)
+        except TypeError as error:
+            raise InputError(f"`options` do not fit {self.entry_point}: {error}") from error
+
+    def choices(self) -> dict[str, Any]:
+        return {"entry_point": self.entry_point}
+
+    def content(self) -> object:
+        source = file_digest(Path(inspect.getfile(self._class())))
+        return self.options, source, [content_digest(path) for path in self.reads]
+
+    def load(self) -> Generator:
+        return self._class()(**self.options)

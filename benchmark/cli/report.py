@@ -1,0 +1,21 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from benchmark.cli.table import ResultFolders
+
+
+def report(
+    results: ResultFolders,
+    out: Annotated[Path, Option(metavar="SITE", help="Folder for the site.")],
+    title: str = "Leaderboard",
+    against: Annotated[str | None, Option(help="The method to draw differences from.")] = None,
+    clips: Annotated[
+        int | None, Option(min=0, help="Give previews only to each split's worst clips.", show_default="all")
+    ] = None,
+) -> None:
+    """Write a static site with leaderboards, figures and a clip browser, and print its first page."""
+    from benchmark.report.site import write_site
+
+    print(write_site(results, out, title, against, clips))

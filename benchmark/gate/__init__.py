@@ -1,0 +1,1 @@
+"""The regression gate: one run against another, clip by clip."""

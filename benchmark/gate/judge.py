@@ -1,0 +1,86 @@
+"""The verdict on one metric: a paired test of non-inferiority."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from benchmark.gate.findings import ClipChange, Finding
+from benchmark.gate.margins import Margin
+from benchmark.scoring.matching import some
+from benchmark.statistics import ALPHA, Estimate, Jackknife, mean_estimate, share_difference
+from metrics.catalog import METRICS
+
+_POWER = 0.8
+_MOST_CLIPS = 100_000
+_FEWEST_CLIPS = 3  # For every kind of metric to have an interval.
+_WORST = 5
+_SOLVED_MARGIN = 0.1  # The share of clips that may cease to have a value before that is a failure.
+
+
+def _loss_sign(metric: str) -> int:
+    return 1 if METRICS[metric].better == "lower" else -1
+
+
+def _decided(finding: Finding, margin: Margin, is_identical: bool) -> Finding:
+    finding = replace(finding, margin=margin.at(finding.baseline))
+    if not math.isfinite(finding.change.value):
+        return replace(finding, verdict="fail", reason="not a number")
+    if is_identical:
+        return replace(finding, verdict="pass", reason="identical", change=Estimate(0, 0, 0, 1))
+    loss, *ends = (_loss_sign(finding.metric) * number for number in finding.change[:3])
+    least, most = sorted(ends)
+    if most <= finding.margin:
+        return replace(finding, verdict="pass", reason="within the margin")
+    if least > finding.margin:
+        return replace(finding, verdict="fail", reason="lost more than the margin")
+    if math.isnan(most):
+        return replace(finding, reason=f"needs at least {_FEWEST_CLIPS} clips", clips_needed=_FEWEST_CLIPS)
+    # The interval narrows with the root of the count, until it clears the margin four times in five.
+    reach = (most - least) / 2 * (1 + special.ndtri(_POWER) / special.ndtri(1 - ALPHA / 2))
+    ratio = reach / max(abs(finding.margin - loss), 1e-6 * reach)
+    if (needed := math.ceil(finding.clips * ratio**2)) > _MOST_CLIPS:
+        return replace(finding, reason=f"the loss is at the margin; needs over {_MOST_CLIPS:,} clips")
+    return replace(finding, reason=f"needs about {needed:,} clips", clips_needed=needed)
+
+
+def judge_distance(place: Finding, ours: Jackknife, baseline: Jackknife, margin: Margin) -> Finding:
+    measured = replace(place, baseline=baseline.whole, value=ours.whole, change=(ours - baseline).estimate())
+    return _decided(measured, margin, ours == baseline)
+
+
+def judge_clips(place: Finding, ours: pd.DataFrame, baseline: pd.DataFrame, margin: Margin) -> Finding:
+    """Each side is indexed by clip. `is_broken` marks a value that is not finite and has no stated cause."""
+    if absent := sorted(set(baseline.index) - set(ours.index)):
+        return replace(place, verdict="fail", reason=f"no record for {some(absent)}")
+    for side, whose in (ours, ""), (baseline, " in the baseline"):
+        if broken := list(side.index[side["is_broken"]]):
+            return replace(place, verdict="fail", reason=f"not a number{whose} for {some(broken)}")
+    both = pd.DataFrame({"baseline": baseline["value"], "value": ours["value"]})
+    lost = both["value"].isna() & both["baseline"].notna()
+    gained = both["value"].notna() & both["baseline"].isna()
+    finding = replace(place, reason="no clip has a value on both sides", clips=0)
+    if len(paired := both.dropna()):
+        changes = (paired["value"] - paired["baseline"]).to_numpy()
+        losses = _loss_sign(place.metric) * changes
+        worst = paired.iloc[np.argsort(-losses, kind="stable")[: min(_WORST, np.count_nonzero(losses > 0))]]
+        measured = replace(
+            place,
+            baseline=float(paired["baseline"].mean()),
+            value=float(paired["value"].mean()),
+            change=(share_difference if METRICS[place.metric].kind == "share" else mean_estimate)(changes),
+            clips=len(paired),
+            worst=tuple(ClipChange(*row) for row in worst.itertuples(name=None)),
+        )
+        finding = _decided(measured, margin, not changes.any())
+    if finding.verdict == "fail" or not lost.any():
+        return finding
+    coverage = share_difference(lost.to_numpy(float) - gained.to_numpy(float))
+    return replace(
+        finding,
+        verdict="fail" if coverage.low > _SOLVED_MARGIN else "inconclusive",
+        reason=f"no longer has a value for {some(both.index[lost])}",
+        clips_needed=None,
+    )

@@ -1,0 +1,60 @@
+"""Figures that a publication printed. They form results of their own, which join no measured run."""
+
+from decimal import Decimal
+from pathlib import Path
+
+import pandas as pd
+
+from benchmark.records import ProtocolRecord, Quotation, Run, SplitRecord, View
+from benchmark.results import CLIP_COLUMNS, Results
+from metrics.catalog import METRICS
+from worldreel.errors import InputError
+from worldreel.files import digest
+from worldreel.settings import Settings, read_toml
+
+
+class _Figures(Settings):
+    split: str
+    metrics: list[str]
+    rows: dict[str, str]  # By method: the figures as printed, with spaces between.
+
+
+class _File(Settings):
+    source: str
+    figures: list[_Figures]
+    tables: dict[str, View] = {}  # noqa: RUF012
+
+
+def load_quoted(path: Path) -> Results:
+    file = _File.checked(path, read_toml(path))
+    rows, digits = [], dict.fromkeys(METRICS, 0)
+    splits: dict[str, SplitRecord] = {}
+    for block in file.figures:
+        split = splits.setdefault(
+            block.split, SplitRecord(clips=[""], formats=[], fitted=[], digests={}, methods={})
+        )
+        for method, printed in block.rows.items():
+            split.methods[method] = ""
+            try:
+                for metric, text in zip(block.metrics, printed.split(), strict=True):
+                    digits[metric] = max(digits[metric], -int(Decimal(text).as_tuple().exponent))
+                    rows.append((method, block.split, "", metric, float(text), 0, ""))
+            except (ValueError, KeyError, ArithmeticError) as error:
+                raise InputError(
+                    f"{path}: {method}: expected one number for each of {block.metrics}"
+                ) from error
+    protocol = ProtocolRecord(
+        name="quoted", fingerprint=digest(file.source), precision="", annotator=None, weights={}, metrics={}
+    )
+    run = Run(
+        created="",
+        versions={},
+        protocol=protocol,
+        splits=splits,
+        clip_records=len(rows),
+        distances=[],
+        notes=[],
+        tables=file.tables,
+        quoted=Quotation(source=file.source, digits=digits),
+    )
+    return Results(run, pd.DataFrame(rows, columns=list(CLIP_COLUMNS)))

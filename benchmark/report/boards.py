@@ -1,0 +1,74 @@
+"""One board for each split and protocol: the rows that may be ranked together."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from benchmark.merging import differences, load_all, merge
+from benchmark.results import Column, Results
+from benchmark.scoring.media import Media, load_media
+from benchmark.storage import FEATURES
+from worldreel.errors import InputError
+from worldreel.settings import choices_hint
+
+
+@dataclass(frozen=True)
+class Board:
+    number: int
+    split: str
+    results: Results
+    against: str | None  # The method from which differences are drawn.
+    media: dict[tuple[str, str], Media]  # By method and clip.
+    features: dict[str, Path]  # By file name.
+
+    @property
+    def page(self) -> str:
+        return f"board-{self.number}.html" if self.number else "index.html"
+
+    @property
+    def clips(self) -> list[str]:
+        return [] if self.results.run.quoted else self.results.run.splits[self.split].clips
+
+    @cached_property
+    def columns(self) -> dict[str, Column]:
+        return {metric: own for (_, metric), own in self.results.columns.items()}
+
+    @cached_property
+    def methods(self) -> list[str]:
+        """Controls last."""
+        run = self.results.run
+        return sorted(run.splits[self.split].methods, key=lambda method: method in run.controls)
+
+    @property
+    def contenders(self) -> list[str]:
+        """All but the controls, unless there is nothing else."""
+        return [own for own in self.methods if own not in self.results.run.controls] or self.methods
+
+
+def load_boards(folders: Sequence[Path], against: str | None = None) -> list[Board]:
+    groups: list[list[tuple[Path, Results]]] = []
+    for folder, results in load_all(folders):
+        fitting = (own for own in groups if not any(differences(other.run, results.run) for _, other in own))
+        if (group := next(fitting, None)) is None:
+            groups.append(group := [])
+        group.append((folder, results))
+    names = [method for group in groups for _, results in group for method in results.methods]
+    if against and against not in names:
+        raise InputError(f"these results have no method {against!r}; {choices_hint(against, names)}")
+
+    boards: list[Board] = []
+    for group in sorted(groups, key=lambda own: own[0][1].run.quoted is not None):
+        merged, renamed = merge(group, lambda folder: folder.resolve().name)  # A site shows no path.
+        features = {path.name: path for folder, _ in group for path in (folder / FEATURES).glob("*.npz")}
+        media = {
+            (split, own.get(method, method), clip): found
+            for (folder, _), own in zip(group, renamed, strict=True)
+            for (split, method, clip), found in load_media(folder).items()
+        }
+        choices = [against, *(view.against for view in merged.run.tables.values())]
+        for split, record in merged.run.splits.items():
+            chosen = next((own for own in choices if own in record.methods), None)
+            here = {(method, clip): own for (name, method, clip), own in media.items() if name == split}
+            boards.append(Board(len(boards), split, merged.on_split(split), chosen, here, features))
+    return boards

@@ -1,0 +1,57 @@
+"""How the Fréchet distances fall as clips are added."""
+
+from pathlib import Path
+
+import numpy as np
+
+from benchmark.report.boards import Board
+from benchmark.report.figures.drawing import MOST_METHODS, Drawn, add_legend, left_out, look, panels
+from metrics.catalog import METRICS
+from metrics.frechet import frechet_distance
+from worldreel.files import digest, remembered
+from worldreel.npz import read_arrays
+
+_STEPS, _FEWEST = 6, 4
+
+
+def _curve(files: list[Path], clips: list[str], sizes: list[int], ddof: int) -> list[float]:
+    def compute() -> list[float]:
+        sides, order = [read_arrays(file) for file in files], np.random.RandomState(0).permutation(clips)
+        return [
+            frechet_distance(
+                *(side["features"][np.isin(side["clip"], order[:size])] for side in sides), ddof=ddof
+            )
+            for size in sizes
+        ]
+
+    return remembered("curves", digest([file.name for file in files], clips, sizes, ddof), compute)
+
+
+def sample_size(board: Board) -> Drawn | None:
+    run = board.results.run
+    cells = {
+        (own.metric, own.method): own
+        for own in run.distances
+        if {own.generated, own.real} <= board.features.keys()
+    }
+    if not cells or len(board.clips) <= _FEWEST:
+        return None
+    metrics = list(dict.fromkeys(metric for metric, _ in cells))
+    methods = [own for own in board.contenders if any((metric, own) in cells for metric in metrics)]
+    shown = methods[:MOST_METHODS]
+    sizes = np.unique(np.geomspace(_FEWEST, len(board.clips), _STEPS).round().astype(int)).tolist()
+    figure, axes = panels(len(metrics), 2, 3.2)
+    for own, metric in zip(axes, metrics, strict=True):
+        for cell in filter(None, (cells.get((metric, method)) for method in shown)):
+            files = [board.features[name] for name in (cell.generated, cell.real)]
+            curve = _curve(files, board.clips, sizes[:-1], run.protocol.rebuilt.recipes[metric].ddof)
+            own.plot(
+                sizes, [*curve, cell.jackknife.whole], markersize=4, linewidth=1, **look(board, cell.method)
+            )
+        own.set(xscale="log", xlabel="clips", ylabel=METRICS[metric].heading, ylim=(0, None))
+        own.set_xticks(sizes, list(map(str, sizes)))
+        own.minorticks_off()
+    if shown:
+        add_legend(figure, board, shown)
+    caption = "These distances depend on the number of clips, so compare them only at equal size."
+    return Drawn("Fréchet distances against sample size", caption + left_out(shown, methods), figure)

@@ -1,0 +1,82 @@
+"""`worldreel report` as a function."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from benchmark.report.boards import Board, load_boards
+from benchmark.report.browser import browser_script
+from benchmark.report.figures.saving import save_figures
+from benchmark.report.leaderboard import sections
+from benchmark.storage import claim_folders
+from benchmark.tables.layout import ARROWS
+from benchmark.tables.paragraph import protocol_paragraph
+from benchmark.tables.render import render
+from worldreel.files import locked, write_text
+
+_STATIC = Path(__file__).with_name("static")
+_OURS = (
+    "board-*.html",
+    "figures/*.svg",
+    "figures/*.pdf",
+    "previews/*.mp4",
+    "data/*.js",
+    "data/*.csv",
+    "data/*.tex",
+)
+
+
+def write_site(
+    folders: Sequence[Path],
+    out: Path,
+    title: str = "Leaderboard",
+    against: str | None = None,
+    most_clips: int | None = None,
+) -> Path:
+    """Returns the first page. With `most_clips`, only that many of each split, the worst, get previews."""
+    boards = load_boards(folders, against)
+    claim_folders(out.parent, [out.name])
+    pages = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    with locked(out):
+        texts = {path.name: path.read_text(encoding="utf-8") for path in _STATIC.iterdir()} | {
+            ".nojekyll": ""
+        }
+        kept = set()
+        for board in boards:
+            script, previews = (
+                browser_script(board, out / "previews", most_clips) if board.clips else ("", set())
+            )
+            figures = save_figures(board, out / "figures")
+            kept |= {f"previews/{name}" for name in previews}
+            kept |= {f"figures/{own.stem}.{suffix}" for own in figures for suffix in ("svg", "pdf")}
+            texts |= _downloads(board) | {f"data/{board.number}.js": script}
+            texts[board.page] = pages.get_template("board.html").render(
+                title=title,
+                board=board,
+                boards=boards,
+                run=board.results.run,
+                sections=sections(board),
+                figures=figures,
+                arrows=ARROWS,
+                paragraph=protocol_paragraph(board.results.run),
+                has_browser=bool(board.clips)
+                and any(own.metric.kind != "frechet" for own in board.columns.values()),
+            )
+        for name, text in texts.items():
+            write_text(out / name, text)
+        for path in (path for pattern in _OURS for path in out.glob(pattern)):
+            if (name := path.relative_to(out).as_posix()) not in kept and name not in texts:
+                path.unlink()
+    return out / boards[0].page
+
+
+def _downloads(board: Board) -> dict[str, str]:
+    formats = {"csv": "csv", "tex": "latex"}
+    return {f"data/{board.number}.{suffix}": render(board.results, own) for suffix, own in formats.items()}

@@ -1,0 +1,1 @@
+"""Results from outside teams: one data-only file, checked before it joins a leaderboard."""

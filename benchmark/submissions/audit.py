@@ -1,0 +1,153 @@
+"""A submission must have the leaderboard's protocol and clips, and totals that follow from its records."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmark.merging import differences
+from benchmark.records import SOURCE, Distance, Run
+from benchmark.results import Results
+from benchmark.scoring.distances import jackknife
+from benchmark.scoring.matching import some
+from benchmark.statistics import Jackknife
+from benchmark.storage import FEATURES, SUMMARY
+from metrics.catalog import METRICS
+from worldreel.csv_files import unescape
+from worldreel.errors import InputError
+from worldreel.files import Arrays
+from worldreel.npz import read_arrays
+
+FEATURE_TOLERANCE = 0.05  # Room for another device and another decoder.
+_ROUNDING = 1e-6
+_MOST_DIMENSIONS = 4096
+_ONLY_WITH_SCENES = {"labels", "geometry frames"}
+_CELL = ["method", "split", "metric"]
+
+
+def protocol_faults(run: Run, board: Run) -> Iterator[str]:
+    """Stricter than a comparison of two runs, to which a part that one of them lacks makes no difference."""
+    if found := differences(run, board):
+        yield from (f"differs from the leaderboard in {own}" for own in found)
+        return
+    if run.quoted or not run.submitted_by:
+        yield "was not written by `worldreel pack`"
+    wanted = {name for name in board.protocol.metrics if METRICS[name].group == "video"}
+    if lacking := sorted(wanted - run.protocol.metrics.keys()):
+        yield f"lacks the leaderboard's {', '.join(lacking)}"
+    if extra := sorted(run.protocol.metrics.keys() - board.protocol.rebuilt.recipes.keys()):
+        yield f"has {', '.join(extra)}, which its protocol has not"
+    shared = board.protocol.model_copy(
+        update={
+            "metrics": {
+                name: own for name, own in board.protocol.metrics.items() if name in run.protocol.metrics
+            }
+        }
+    )
+    if not lacking and (unstated := shared.choices.keys() - run.protocol.choices.keys()):
+        yield f"does not state its {some(sorted(unstated))}"
+    if run.splits.keys() != board.splits.keys():
+        yield f"has the splits {some(run.splits)}, and the leaderboard has {some(board.splits)}"
+        return
+    for name, split in board.splits.items():
+        if run.splits[name].clips != split.clips:
+            yield f"has other clips in the split {name!r}"
+        if unstated := split.digests.keys() - run.splits[name].digests.keys() - _ONLY_WITH_SCENES - {SOURCE}:
+            yield f"does not state the {some(sorted(unstated))} of the split {name!r}"
+
+
+def coverage_faults(results: Results) -> Iterator[str]:
+    """A method has each video metric on every clip, and each other metric on every clip or on none."""
+    run, rows = results.run, results.clips
+    counts = rows.groupby(_CELL)["clip"].nunique().to_dict()
+    counts |= {(own.method, own.split, own.metric): len(run.splits[own.split].clips) for own in run.distances}
+    for split, record in run.splits.items():
+        for method in results.methods:
+            if failed := record.failed.get(method):
+                yield f"{method} failed to generate {some(failed)}"
+                continue
+            for metric in run.protocol.metrics:
+                count = counts.get((method, split, metric), 0)
+                if count != len(record.clips) and (count or METRICS[metric].group == "video"):
+                    yield f"{method} has {metric} for {count} of the {len(record.clips)} clips of {split!r}"
+    for name, own in rows.groupby("metric"):
+        metric, values = METRICS[str(name)], own["value"]
+        if metric.name not in run.protocol.metrics or metric.kind == "frechet":
+            yield f"has records of {metric.name}, which its protocol does not give for a clip"
+        is_unsolved = values.isna() & (own["flag"] != "") & (metric.group != "video")
+        is_possible = np.isfinite(values) & values.between(0, metric.most + 1e-4)
+        if metric.kind == "share":
+            is_possible &= values.isin([0, 1])
+        if len(impossible := own[~(is_possible | is_unsolved)]):
+            yield f"has a value that {metric.name} cannot take, for {some(impossible['clip'])}"
+
+
+def feature_rows(folder: Path, name: str, clips: list[str]) -> Arrays:
+    rows = read_arrays(folder / FEATURES / name)
+    ids, features = rows.get("clip", np.empty(0)), rows.get("features", np.empty(0))
+    if not (
+        (ids.dtype.kind, ids.ndim, features.dtype.kind, features.ndim) == ("U", 1, "f", 2)
+        and len(ids) == len(features)
+        and 0 < features.shape[1] <= _MOST_DIMENSIONS
+        and set(ids.tolist()) == set(clips)
+        and np.isfinite(features).all()
+    ):
+        raise InputError(f"{FEATURES}/{name} does not hold finite features for each clip of its split")
+    return rows
+
+
+def distance_faults(folder: Path, run: Run, board_folder: Path, board: Run) -> Iterator[str]:
+    recipes = board.protocol.rebuilt.recipes
+    ours = {(own.split, own.metric): own.real for own in board.distances}
+    for own in run.distances:
+        clips = run.splits[own.split].clips
+        if own.metric not in run.protocol.metrics or METRICS[own.metric].kind != "frechet":
+            yield f"gives {own.metric} as a Fréchet distance"
+            continue
+        generated, real = (feature_rows(folder, name, clips) for name in (own.generated, own.real))
+        if generated["features"].shape[1] != real["features"].shape[1]:
+            yield f"{_place(own)}: its two sets of features differ in length"
+        elif not _agree(jackknife(generated, real, ddof=recipes[own.metric].ddof), own.jackknife):
+            yield f"{_place(own)}: the distance does not follow from its features"
+        name = ours.get((own.split, own.metric))
+        if name and (board_folder / FEATURES / name).exists():
+            expected = feature_rows(board_folder, name, clips)["features"]
+            if feature_gap(real["features"], expected) > FEATURE_TOLERANCE:
+                yield f"{_place(own)}: its features of the real clips are not the leaderboard's"
+
+
+def feature_gap(stated: np.ndarray, expected: np.ndarray) -> float:
+    if stated.shape != expected.shape:
+        return np.inf
+    return float(np.linalg.norm(stated - expected) / max(float(np.linalg.norm(expected)), 1e-12))
+
+
+def _place(own: Distance) -> str:
+    return f"{own.method}, {own.split}, {own.metric}"
+
+
+def _agree(a: Jackknife, b: Jackknife) -> bool:
+    first, second = ([own.whole, *own.one_out, *own.two_out] for own in (a, b))
+    return np.allclose(first, second, rtol=100 * _ROUNDING, atol=100 * _ROUNDING)
+
+
+def total_faults(folder: Path, results: Results) -> Iterator[str]:
+    numbers = ["value", "low", "high", "n"]
+    try:
+        stated = pd.read_csv(folder / SUMMARY, dtype=str, keep_default_na=False)
+        stated = stated.set_index(pd.MultiIndex.from_frame(stated[_CELL].map(unescape)))
+        stated = stated[numbers].replace("", "nan").astype(float)
+    except (ValueError, KeyError) as error:
+        raise InputError(f"{SUMMARY} is not as worldreel wrote it ({error})") from error
+    computed = results.summary.set_index(_CELL)[numbers].astype(float)
+    if sorted(stated.index) != sorted(computed.index):
+        yield f"{SUMMARY} has other rows than its records give"
+        return
+    stated = stated.loc[computed.index]
+    wrong = ~np.isclose(stated, computed, rtol=_ROUNDING, atol=1e-9, equal_nan=True)
+    for row, column in zip(*wrong.nonzero(), strict=True):
+        yield (
+            f"{', '.join(computed.index[row])}: its {numbers[column]} is {stated.iat[row, column]} in {SUMMARY}, "
+            f"and {computed.iat[row, column]} by its records"
+        )

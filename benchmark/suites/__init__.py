@@ -1,0 +1,1 @@
+"""`worldreel run`: from a suite file to its tables."""

@@ -1,0 +1,103 @@
+"""A suite's splits: drawn once, then exported as images, prompts and reference clips."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from benchmark.splits.export import export_splits, find_sources, merged_entries, source_format
+from benchmark.splits.manifest import Split, read_manifest
+from benchmark.splits.selection import Request, Selection
+from benchmark.suites.suite import Suite
+from worldreel.data.procedural.render import VERSION
+from worldreel.errors import InputError
+from worldreel.files import atomic_folder, digest, folder_digest
+from worldreel.media.clip import Clip
+
+
+@dataclass(frozen=True)
+class Data:
+    folder: Path
+    splits: list[Split]
+    sources: dict[str, str]  # By clip, a digest of what it was cut or rendered from, alike on all machines.
+
+    @property
+    def prompts(self) -> dict[str, str]:
+        return {clip: entry.prompt for split in self.splits for clip, entry in split.clips.items()}
+
+    @property
+    def manifests(self) -> list[Path]:
+        return [self.folder / f"{split.name}.csv" for split in self.splits]
+
+    @property
+    def is_exported(self) -> bool:
+        return all(path.exists() for path in self.manifests)
+
+    def image(self, clip: str) -> Path:
+        return self.folder / "images" / f"{clip}.png"
+
+    def reference(self, clip: str) -> Path:
+        return self.folder / "reference" / f"{clip}.mp4"
+
+
+def manifests_of(suite: Suite, out: Path) -> list[Path]:
+    """Where they are, or will be once drawn."""
+    own = suite.settings.splits
+    if own.manifests:
+        return own.manifests
+    read: object = VERSION
+    if own.source == "spatialvid" and own.root:
+        read = folder_digest(own.root / "data"), sorted(path.name for path in own.root.glob("annotations/*"))
+    elif own.root:
+        read = folder_digest(own.root), suite.settings.annotator
+    folder = out / "splits" / digest(own.source, own.size, own.seed, str(suite.format), read)[:12]
+    return [folder / f"{name}.csv" for name in ([own.only] if own.only else ["general", "complex"])]
+
+
+def _draw(suite: Suite) -> Selection:
+    own = suite.settings.splits
+    request = Request(own.size, own.seed, suite.format)
+    if own.root is None:
+        from benchmark.splits.procedural import split_procedural
+
+        return split_procedural(request)
+    if own.source == "spatialvid":
+        from benchmark.splits.spatialvid import split_spatialvid
+        from worldreel.data.sets.spatialvid.metadata import Metadata
+
+        return split_spatialvid(Metadata(own.root), request)
+    from benchmark.splits.videos import split_videos
+    from worldreel.data.sets.videos import geometry_named
+
+    return split_videos(own.root, geometry_named(suite.settings.annotator or "bundle"), request)
+
+
+def describe_data(suite: Suite, out: Path) -> Data:
+    """Of splits that are drawn. Nothing is written."""
+    splits = [read_manifest(path) for path in manifests_of(suite, out)]
+    entries = merged_entries(splits)
+    found = find_sources(entries, suite.settings.splits.root)
+    sources = {}
+    for clip, source in found.items():
+        if not (format := source_format(entries[clip], source)).is_like(suite.format):
+            raise InputError(
+                f"{suite.source}: format: the split's clip {clip!r} is {format}, not {suite.format}"
+            )
+        pixels = source.pixel_key if isinstance(source, Clip) else (VERSION, source)
+        sources[clip] = digest(pixels, str(suite.format), entries[clip].prompt)
+    key = digest(sources, {split.name: list(split.clips) for split in splits})
+    data = Data(out / "data" / key[:12], splits, sources)
+    # A procedural scene's caption is known only after the export.
+    return replace(data, splits=list(map(read_manifest, data.manifests))) if data.is_exported else data
+
+
+def prepare_data(suite: Suite, out: Path) -> Data:
+    manifests = manifests_of(suite, out)
+    if not manifests[0].exists():
+        selection = _draw(suite)
+        with atomic_folder(manifests[0].parent) as partial:
+            selection.write(partial)
+    data = describe_data(suite, out)
+    if data.is_exported:
+        return data
+    return replace(
+        data, splits=export_splits(manifests, data.folder, suite.settings.splits.root, resume=True)
+    )

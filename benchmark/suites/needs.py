@@ -1,0 +1,54 @@
+"""The weights, data and programs that a suite needs."""
+
+import shutil
+
+from baselines.method import Need
+from benchmark.scoring.score import metric_weights
+from benchmark.suites.suite import Suite
+from metrics.recipe import Recipe
+from worldreel.annotators.choose import annotator_named
+from worldreel.errors import Faults, InputError
+from worldreel.weights.store import default_folder
+
+
+def _recipes(suite: Suite) -> list[Recipe]:
+    named = suite.settings.metrics
+    return [own for own in suite.score_options.protocol.recipes.values() if own.name in named or not named]
+
+
+def _annotator(suite: Suite) -> list[Need]:
+    """An outside model may or may not write scenes. Its need of an annotator shows when it is scored."""
+    makes_scenes = any(method.makes_scenes for method in suite.methods.values())
+    if not (makes_scenes and any("annotation" in recipe.inputs for recipe in _recipes(suite))):
+        return []
+    name = suite.settings.annotator or suite.score_options.protocol.default_annotator
+    try:
+        return [Need(f"{annotator_named(name).identity}: the annotator", True)]
+    except InputError as error:
+        return [Need(str(error), False)]
+
+
+def suite_needs(suite: Suite) -> list[Need]:
+    folder, launcher = suite.settings.weights, suite.settings.launcher
+    weights = [
+        Need(
+            f"{file.name}: metric weights, from {file.source}",
+            bool(file.find_in(folder or default_folder())),
+            not folder,
+        )
+        for recipe in _recipes(suite)
+        for file in recipe.weights
+    ]
+    methods = [need for method in suite.methods.values() for need in method.needs()]
+    programs = [Need(f"{name}: the launcher", bool(shutil.which(name))) for name in launcher[:1]]
+    return list(
+        dict.fromkeys([*suite.settings.splits.needs(), *methods, *programs, *weights, *_annotator(suite)])
+    )
+
+
+def check_needs(suite: Suite) -> None:
+    """Whatever would stop the run after days of generating stops it now."""
+    missing = [need for need in suite_needs(suite) if not (need.present or need.downloads)]
+    Faults(f"missing: {need.what}" for need in missing).raise_if_any()
+    suite.check_methods(online=True)
+    metric_weights(_recipes(suite), suite.score_options)

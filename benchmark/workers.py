@@ -1,0 +1,68 @@
+"""Where clips are generated and scored: in this process, or on a Dask cluster."""
+
+import gc
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, Protocol, TypeVar
+
+from worldreel.errors import InputError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+_RESIDENT: dict[str, Any] = {}
+
+
+class Workers(Protocol):
+    def map(
+        self, job: Callable[[Item], Result], items: Sequence[Item]
+    ) -> Iterator[tuple[Item, Result | Exception]]:
+        """Each item with its result or its error, in no fixed order."""
+
+
+class InProcess:
+    def map(
+        self, job: Callable[[Item], Result], items: Sequence[Item]
+    ) -> Iterator[tuple[Item, Result | Exception]]:
+        try:
+            for item in items:
+                try:
+                    outcome: Result | Exception = job(item)
+                except Exception as error:
+                    outcome = error
+                yield item, outcome
+        finally:
+            release()
+
+
+def resident(key: str, load: Callable[[], Result]) -> Result:
+    """A worker holds one model at a time, and loads it once. A failure to load is not tried again."""
+    if key not in _RESIDENT:
+        release()
+        try:
+            _RESIDENT[key] = load()
+        except Exception as error:
+            _RESIDENT[key] = error
+    if isinstance(_RESIDENT[key], Exception):
+        raise _RESIDENT[key].with_traceback(_RESIDENT.setdefault("traceback", _RESIDENT[key].__traceback__))
+    return _RESIDENT[key]
+
+
+def release() -> None:
+    _RESIDENT.clear()
+    if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
+        gc.collect()
+        torch.cuda.empty_cache()
+
+
+@contextmanager
+def workers_for(count: int = 1, scheduler: str | None = None) -> Iterator[Workers]:
+    if scheduler and count > 1:
+        raise InputError("give --workers to start a cluster or --scheduler to join one, not both")
+    if not scheduler and count == 1:
+        yield InProcess()
+        return
+    from benchmark.cluster import Cluster
+
+    with Cluster(count, scheduler) as cluster:
+        yield cluster
