@@ -103,7 +103,7 @@ class Model(_Sampled):
     def load(self) -> Generator:
         from baselines.worldreel_model import WorldReel
 
-        return WorldReel(self.model, offload=self.offload, **self.options)
+        return WorldReel(self.model, self.offload, self.options)
 
 
 class Trained(_Sampled):

@@ -1,6 +1,7 @@
 """WorldReel behind the generator interface."""
 
-from collections.abc import Iterable, Iterator
+import inspect
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -10,12 +11,14 @@ from PIL import Image
 
 from baselines.builtin import clips_at_once
 from baselines.generator import Generation, Generator, Request
+from baselines.pipelines.rules import check_options
 from worldreel.errors import InputError
 from worldreel.layers import replace_linear_layers, to_channels_last
 from worldreel.media.format import Format
 from worldreel.media.resize import cover
 from worldreel.model.loading import load_pipeline
 from worldreel.model.locations import NANO_NAME, pipeline_folder
+from worldreel.model.pipeline import WorldReelPipeline
 from worldreel.runtime import Runtime
 
 
@@ -26,8 +29,14 @@ class WorldReel(Generator):
     """
 
     def __init__(
-        self, model: str | Path = NANO_NAME, device: str = "auto", offload: bool = False, **options: Any
+        self,
+        model: str | Path = NANO_NAME,
+        offload: bool = False,
+        options: Mapping[str, Any] = {},
+        device: str = "auto",
     ) -> None:
+        accepted = inspect.signature(WorldReelPipeline.__call__).parameters.keys()
+        check_options("WorldReel", options, accepted)
         self.options = options
         runtime = Runtime.choose(device)
         dtype = torch.bfloat16 if runtime.device.type == "cuda" else torch.float32

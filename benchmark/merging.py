@@ -75,7 +75,7 @@ def merge(
 
 def _join(run: Run, other: Run, label: str) -> dict[str, str]:
     """Into `run`. A method that comes again with other videos is told apart by `label`."""
-    names = {}
+    names: dict[str, str] = {}
     for name, split in other.splits.items():
         known = run.splits[name].methods if name in run.splits else {}
         for method, content in split.methods.items():

@@ -43,7 +43,7 @@ class Extraction:
                 self.backbones[backbone] = resolve_name(f"metrics.backbones.{backbone.loader}")(*arguments)
         faults.raise_if_any()
 
-    def __call__(self, clip: Clip, wanted: Sequence[tuple[Feature, Mapping[str, object]]]) -> list[Arrays]:
+    def __call__(self, clip: Clip, wanted: Sequence[tuple[Feature, Mapping[Any, object]]]) -> list[Arrays]:
         """The arrays of each feature, which comes with the other inputs that it reads."""
         context: AbstractContextManager[None] = self.inference()
         try:

@@ -34,6 +34,8 @@ class Runtime:
         except (RuntimeError, AssertionError, ImportError) as error:
             raise InputError(f"cannot run {precision} on {device!r}: {str(error).splitlines()[0]}") from error
         if chosen.type == "cpu":
+            if precision == "bf16" and not has_bf16(chosen):
+                raise InputError("this CPU has no bfloat16, and would emulate it many times slower; use fp32")
             keep_freed_memory()
         return cls(chosen, _DTYPES[precision])
 
@@ -45,6 +47,12 @@ class Runtime:
     def pixels(self, frames: np.ndarray) -> Tensor:
         """(N, H, W, 3) uint8 frames as a float32 (N, 3, H, W) tensor in 0..255, channels last."""
         return torch.tensor(frames, device=self.device).permute(0, 3, 1, 2).float()
+
+
+def has_bf16(device: torch.device) -> bool:
+    if device.type == "cpu":
+        return torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    return device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
 
 
 @contextmanager

@@ -9,14 +9,13 @@ import torch
 from PIL import Image
 
 from baselines.generator import Generation, Generator, Request
-from baselines.pipelines.rules import check_format, family_of, read_config
+from baselines.pipelines.rules import check_format, check_options, family_of, read_config
 from worldreel.errors import InputError, RunError
 from worldreel.media.format import Format
 from worldreel.media.resize import cover, resize_image
 from worldreel.model.loading import read_pipeline
 from worldreel.model.locations import pipeline_folder
 from worldreel.runtime import Runtime
-from worldreel.settings import choices_hint
 
 if TYPE_CHECKING:
     from baselines.pipelines.method import Pipeline
@@ -38,9 +37,7 @@ class Diffusers(Generator):
         self.accepted = inspect.signature(kind.__call__).parameters.keys()
         if not {"image", "num_frames"} <= self.accepted:
             raise InputError(f"{method.model}: {kind.__name__} is not an image-to-video pipeline")
-        if unknown := sorted(self.options.keys() - self.accepted):
-            hint = choices_hint(unknown[0], self.accepted - {"self"})
-            raise InputError(f"{kind.__name__} takes no option `{unknown[0]}`; {hint}")
+        check_options(kind.__name__, self.options, self.accepted)
 
         device = Runtime.choose().device
         dtypes = {"default": torch.bfloat16 if device.type == "cuda" else torch.float32}
@@ -53,9 +50,8 @@ class Diffusers(Generator):
             )
         if method.lora:
             self._fuse_lora()
-        if text_length := self.pipeline.components.get(
-            "transformer", None
-        ) and self.pipeline.transformer.config.get("max_text_seq_length"):
+        transformer = self.pipeline.components.get("transformer")
+        if text_length := transformer and transformer.config.get("max_text_seq_length"):
             self.options = {"max_sequence_length": text_length} | self.options
         if method.offload and device.type != "cpu":
             self.pipeline.enable_model_cpu_offload(device=device)

@@ -2,12 +2,14 @@
 
 import json
 import math
+from collections.abc import Iterable, Set
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from worldreel.errors import InputError
 from worldreel.media.format import PAPER_FORMAT, Format, same_rate
+from worldreel.settings import choices_hint
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,12 @@ def _trained_shape(folder: Path) -> tuple[int, int, int]:
         stride * transformer["sample_height"],
         stride * transformer["sample_width"],
     )
+
+
+def check_options(pipeline: str, options: Iterable[str], accepted: Set[str]) -> None:
+    if unknown := sorted(set(options) - set(accepted)):
+        hint = choices_hint(unknown[0], sorted(accepted - {"self"}))
+        raise InputError(f"{pipeline} takes no option `{unknown[0]}`; {hint}")
 
 
 def check_cogvideox(folder: Path, format: Format) -> None:

@@ -9,7 +9,7 @@ from benchmark.cli.run import run
 def demo(
     out: Annotated[Path, Option(help="Folder for the videos, results and site.")] = Path("worldreel-demo"),
 ) -> None:
-    """Run the small built-in model and some controls on procedural scenes; print tables and write the site."""
+    """Score the small built-in model and some controls, print the tables, and write the site."""
     from benchmark.report.site import write_site
     from worldreel.progress import note
 

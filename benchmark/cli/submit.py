@@ -32,8 +32,7 @@ def accept(
     from benchmark.submissions import accept as accepting
     from benchmark.submissions.rescore import Rescoring
 
-    accepted = accepting.accept(
-        file, into, videos and Rescoring(videos, reference, sample, weights, annotator)
-    )
+    rescoring = Rescoring(videos, reference, sample, weights, annotator) if videos else None
+    accepted = accepting.accept(file, into, rescoring)
     rescored = f"{accepted.rescored} values agree with the videos" if videos else "no video was rescored"
     print(f"{accepted.folder}: added {', '.join(accepted.methods)}; {rescored}")

@@ -36,7 +36,7 @@ def _worst_first(board: Board, scores: dict[str, pd.DataFrame]) -> list[str]:
 
 
 def browser_script(board: Board, folder: Path, most_clips: int | None) -> tuple[str, set[str]]:
-    """The data as a script, since a page that is opened from a file may not fetch. Also the previews' names."""
+    """The data as a script, since a page opened from a file may not fetch; and the previews' names."""
     scores = _scores(board)
     shown = (
         set(islice(_worst_first(board, scores), most_clips)) if most_clips is not None else set(board.clips)

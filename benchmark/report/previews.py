@@ -1,4 +1,4 @@
-"""Small videos for the browser: a clip above its flow and its depth, in one file so that they stay in step."""
+"""Small videos for the browser. A clip, its flow and its depth share a file, and so stay in step."""
 
 from collections.abc import Iterator, Mapping
 from itertools import chain, islice, pairwise

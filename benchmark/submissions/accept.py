@@ -59,6 +59,7 @@ def _audit(folder: Path, results: Results, into: Path, board: Results) -> None:
     for faults in (
         audit.protocol_faults(results.run, board.run),
         audit.coverage_faults(results),
+        audit.value_faults(results),
         audit.distance_faults(folder, results.run, into, board.run),
         audit.total_faults(folder, results),
     ):

@@ -71,9 +71,12 @@ def coverage_faults(results: Results) -> Iterator[str]:
                 count = counts.get((method, split, metric), 0)
                 if count != len(record.clips) and (count or METRICS[metric].group == "video"):
                     yield f"{method} has {metric} for {count} of the {len(record.clips)} clips of {split!r}"
-    for name, own in rows.groupby("metric"):
+
+
+def value_faults(results: Results) -> Iterator[str]:
+    for name, own in results.clips.groupby("metric"):
         metric, values = METRICS[str(name)], own["value"]
-        if metric.name not in run.protocol.metrics or metric.kind == "frechet":
+        if metric.name not in results.run.protocol.metrics or metric.kind == "frechet":
             yield f"has records of {metric.name}, which its protocol does not give for a clip"
         is_unsolved = values.isna() & (own["flag"] != "") & (metric.group != "video")
         is_possible = np.isfinite(values) & values.between(0, metric.most + 1e-4)
@@ -144,10 +147,10 @@ def total_faults(folder: Path, results: Results) -> Iterator[str]:
     if sorted(stated.index) != sorted(computed.index):
         yield f"{SUMMARY} has other rows than its records give"
         return
-    stated = stated.loc[computed.index]
-    wrong = ~np.isclose(stated, computed, rtol=_ROUNDING, atol=1e-9, equal_nan=True)
+    claimed, found = stated.loc[computed.index].to_numpy(), computed.to_numpy()
+    wrong = ~np.isclose(claimed, found, rtol=_ROUNDING, atol=1e-9, equal_nan=True)
     for row, column in zip(*wrong.nonzero(), strict=True):
         yield (
-            f"{', '.join(computed.index[row])}: its {numbers[column]} is {stated.iat[row, column]} in {SUMMARY}, "
-            f"and {computed.iat[row, column]} by its records"
+            f"{', '.join(computed.index[row])}: its {numbers[column]} is {claimed[row, column]} "
+            f"in {SUMMARY}, and {found[row, column]} by its records"
         )

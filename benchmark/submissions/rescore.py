@@ -71,7 +71,7 @@ def rescore(folder: Path, submitted: Results, how: Rescoring) -> tuple[int, list
     step = both["metric"].map(lambda metric: 10.0 ** -METRICS[metric].digits)
     differs = ~np.isclose(both["value"], both["value_again"], rtol=1e-3, atol=step, equal_nan=True)
     found = [
-        f"{row.method}, {row.clip}, {row.metric}: submitted as {row.value}, and {row.value_again} from the video"
+        f"{row.method}, {row.clip}, {row.metric}: submitted as {row.value}, rescored as {row.value_again}"
         for row in both[differs].itertuples()
     ]
     found += [

@@ -54,7 +54,7 @@ def sought_frames(clip: Clip, numbers: Sequence[int]) -> list[np.ndarray] | None
 
 def _key_frames(clip: Clip, numbers: Sequence[int]) -> tuple[list[int], dict[int, np.ndarray]]:
     """The numbers of all key frames, and the pictures of those from which `numbers` are decoded."""
-    with av.open(str(clip.path.absolute()), metadata_errors="ignore") as container:
+    with av.open(str(clip.path.absolute())) as container:
         stream = container.streams.video[0]
         packets = [packet for packet in container.demux(stream) if packet.size and not packet.is_discard]
         packets.sort(key=lambda packet: packet.pts or 0)

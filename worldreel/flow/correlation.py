@@ -19,7 +19,8 @@ class CorrelationPyramid:
             # Pooling the features gives the pooled volume, for a fraction of the work.
             target = F.avg_pool2d(target, 2) if level else target
             volume = F.conv2d(source, target[0].flatten(1).T.contiguous()[..., None, None])
-            self.levels.append((volume.permute(0, 2, 3, 1).reshape(height * width, -1), *target.shape[2:]))
+            rows = volume.permute(0, 2, 3, 1).reshape(height * width, -1)
+            self.levels.append((rows, target.shape[2], target.shape[3]))
         self.cells = cell_grid(height, width, source.device)
         self.taps = torch.arange(-radius, radius + 2, device=source.device)
 

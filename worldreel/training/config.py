@@ -112,7 +112,7 @@ class Sampling(Settings):
 class Execution(Settings):
     """How the work is done. These keys can change between a run and its resumption."""
 
-    precision: Literal["no", "bf16"] = "bf16"
+    precision: Literal["auto", "no", "bf16"] = "auto"  # bf16 where the hardware has it.
     micro_batch: PositiveInt | None = None  # Clips at once in one process; gradients accumulate.
     gradient_checkpointing: bool = False
     checkpoint_every: PositiveInt = 1000

@@ -70,7 +70,10 @@ def optimise(
                     for position in range(first + offset, first + min(offset + size, share))
                 ]
                 syncing = nullcontext() if offset + size >= share else accelerator.no_sync(wrapped)
-                with syncing, short_sequence_attention(accelerator.device, execution.precision == "bf16"):
+                with (
+                    syncing,
+                    short_sequence_attention(accelerator.device, accelerator.mixed_precision == "bf16"),
+                ):
                     losses = wrapped(send_to_device(default_collate(examples), accelerator.device))
                     accelerator.backward(sum(losses.values()) * len(examples) / share)
                 totals.update({key: loss.item() * len(examples) / share for key, loss in losses.items()})

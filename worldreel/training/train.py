@@ -17,7 +17,7 @@ from worldreel.model.loading import load_model, load_pipeline
 from worldreel.model.locations import pipeline_folder
 from worldreel.model.pipeline import WorldReelPipeline
 from worldreel.model.widening import widen
-from worldreel.runtime import keep_freed_memory
+from worldreel.runtime import Runtime, has_bf16, keep_freed_memory
 from worldreel.training import scratch
 from worldreel.training.checkpoints import add_lora
 from worldreel.training.config import VARIANTS, TrainConfig
@@ -42,7 +42,7 @@ def train(config: TrainConfig, out: Path) -> Path:
     data = TrainingData(config.data, config.clip_format)
     data.load(data.mix(config.seed)[0])  # Clips of another format are refused before any download.
     accelerator = Accelerator(
-        mixed_precision=config.execution.precision,
+        mixed_precision=_precision(config.execution.precision),
         log_with=config.execution.trackers or None,
         project_dir=out,
         # One process may wait for hours while the others encode clips or draw samples.
@@ -68,6 +68,12 @@ def train(config: TrainConfig, out: Path) -> Path:
     for tracker in accelerator.trackers:
         tracker.finish()
     return plan.model
+
+
+def _precision(asked: str) -> str:
+    if asked == "auto":
+        return "bf16" if has_bf16(Runtime.choose().device) else "no"
+    return asked
 
 
 def _save_model(pipeline: WorldReelPipeline, config: TrainConfig, folder: Path) -> None:

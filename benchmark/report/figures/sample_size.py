@@ -17,12 +17,8 @@ _STEPS, _FEWEST = 6, 4
 def _curve(files: list[Path], clips: list[str], sizes: list[int], ddof: int) -> list[float]:
     def compute() -> list[float]:
         sides, order = [read_arrays(file) for file in files], np.random.RandomState(0).permutation(clips)
-        return [
-            frechet_distance(
-                *(side["features"][np.isin(side["clip"], order[:size])] for side in sides), ddof=ddof
-            )
-            for size in sizes
-        ]
+        subsets = ([own["features"][np.isin(own["clip"], order[:size])] for own in sides] for size in sizes)
+        return [frechet_distance(generated, real, ddof) for generated, real in subsets]
 
     return remembered("curves", digest([file.name for file in files], clips, sizes, ddof), compute)
 

@@ -6,16 +6,18 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from benchmark.demo import demo
 
+from benchmark.results import Results
 from benchmark.scoring.options import ScoreOptions
 from benchmark.scoring.score import score
+from benchmark.suites.run import run_suite
+from benchmark.suites.suite import load_suite
 from benchmark.tables.render import render
 from metrics.catalog import METRICS
 from metrics.protocols import Protocol
+from tests.support.outside import controls, write_suite
 from worldreel.errors import InputError
 from worldreel.media.clip import Clip
-from worldreel.media.format import Format
 from worldreel.media.video import write_video
 from worldreel.scene import Scene
 
@@ -44,12 +46,13 @@ HARMS = {
 
 @pytest.fixture(scope="module")
 def out(tmp_path_factory):
-    return tmp_path_factory.mktemp("demo")
+    return tmp_path_factory.mktemp("controls")
 
 
 @pytest.fixture(scope="module")
 def results(out):
-    return demo(out, clips=4, methods=(*CONTROLS, "pan"), format=Format(17, 128, 192, 8))
+    suite = write_suite(out / "suite.toml", controls(*CONTROLS, "pan"), metrics=(), format="17x128x192@8")
+    return run_suite(load_suite(suite), out).results
 
 
 @pytest.fixture
@@ -58,7 +61,7 @@ def exact(results, out, tmp_path):
 
 
 def losses(results, metric):
-    column = results.columns["all", metric]
+    column = results.columns[next(iter(results.run.splits)), metric]
     return {
         method: values * (-1 if column.metric.better == "higher" else 1)
         for method, values in column.methods.items()
@@ -76,7 +79,7 @@ def test_exact_labels_score_best_of_the_methods_that_move(results):
     for name, metric in METRICS.items():
         if metric.group != "video" and metric.better:
             means = {
-                method: values.mean()
+                method: np.nanmean(values)
                 for method, values in losses(results, name).items()
                 if method != "claimed-motion"
             }
@@ -88,9 +91,8 @@ def test_what_a_method_lacks_is_not_applicable(results):
     assert {METRICS[name].group for name in summary[summary["method"] == "pan"]["metric"]} == {"video"}
     row = summary.set_index(["method", "metric"]).loc["claimed-motion", "depth_log_rmse"]
     assert np.isnan(row["value"]) and (row["n"], row["missing"]) == (0, 4)
-    assert "| pan | n/a |" in render(
-        results, "markdown"
-    ) and "still or straight path: claimed-motion 4" in render(results)
+    table = render(Results(results.run.model_copy(update={"controls": []}), results.clips), "markdown")
+    assert "| pan | n/a |" in table and "still or straight path: claimed-motion 4" in table
 
 
 def test_an_unsolved_clip_is_shown_and_leaves_every_method(exact, tmp_path):

@@ -3,62 +3,19 @@ import json
 import shutil
 import subprocess
 
-import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmark.merging import load_merged
-from benchmark.records import MetricRecord, ProtocolRecord, Run, SplitRecord
-from benchmark.results import CLIP_COLUMNS, Results
 from benchmark.storage import load_results, save_results
 from benchmark.tables.layout import lay_out
 from benchmark.tables.render import render
 from tests.support.footage import shots, write_clips
+from tests.support.records import AWKWARD, made_up
 from worldreel.csv_files import escape, unescape
 from worldreel.errors import InputError
-
-AWKWARD = ["<script>", "=1+1", "a_b & 50%", "[1] *x* | \\input{y} ~^#$", "naïve 模型", "NA"]
-
-
-def made_up(levels, splits=("general", "complex")):
-    """Methods at given levels of consistency. One named `still` does not move in `general`."""
-    rng, clips = np.random.default_rng(0), [f"{number:03d}" for number in range(20)]
-    rows = [
-        (method, split, clip, metric, value, 0, "")
-        for split in splits
-        for clip in clips
-        for shared in [rng.normal(0, 0.02)]
-        for method, level in levels.items()
-        for metric, value in {
-            "dynamic_degree": float((method, split) != ("still", "general")),
-            "subject_consistency": level + shared + rng.normal(0, 0.002),
-        }.items()
-    ]
-    metrics = {
-        name: MetricRecord(basis="made up", choices={"version": 1})
-        for name in ("dynamic_degree", "subject_consistency")
-    }
-    split = SplitRecord(
-        clips=clips,
-        formats=["9x8x8@8"],
-        fitted=[],
-        digests={},
-        methods={name: str(level) for name, level in levels.items()},
-    )
-    run = Run(
-        created="",
-        versions={"worldreel": "0"},
-        protocol=ProtocolRecord(
-            name="lite", fingerprint="f", precision="fp32", annotator=None, weights={}, metrics=metrics
-        ),
-        splits=dict.fromkeys(splits, split),
-        clip_records=len(rows),
-        distances=[],
-        notes=[],
-    )
-    return Results(run, pd.DataFrame(rows, columns=list(CLIP_COLUMNS)))
 
 
 def test_ranks_grey_rows_and_significance_are_by_split():
