@@ -26,7 +26,6 @@ _FVD_PRESETS: dict[FvdPreset, tuple[int | None, str, int]] = {
     "videogpt": (None, "crop", 1),
 }
 _I3D_MIN_FRAMES = 9
-_CORRELATION_MIN_SIDE = 128  # Below this, VBench's RAFT and AMT divide by zero.
 _MOTION = Feature("motion:CheapMotion", needs_rate=True)
 
 
@@ -68,8 +67,8 @@ def _paper(antialias: bool, fvd: FvdPreset) -> list[Recipe]:
     lpips = Feature("lpips:FrameDistances", Backbone("lpips:Lpips", (weights.ALEXNET,)), also=("reference",))
     amt = Backbone("amt:Amt", (weights.AMT,))
     return [
-        replace(_dynamic_degree(raft, "VBench 0.1.5 on RAFT"), min_side=_CORRELATION_MIN_SIDE),
-        replace(_motion_smoothness(amt, "VBench 0.1.5 on AMT-S"), min_side=_CORRELATION_MIN_SIDE),
+        _correlating(_dynamic_degree(raft, "VBench 0.1.5 on RAFT")),
+        _correlating(_motion_smoothness(amt, "VBench 0.1.5 on AMT-S")),
         i2v("i2v_subject", dino, "centre", "DINO ViT-B/16"),
         i2v("i2v_background", dreamsim, "stretch", "DreamSim"),
         _subject_consistency(embedding(dino, "whole"), "VBench 0.1.5 on DINO ViT-B/16"),
@@ -117,6 +116,11 @@ def _lite() -> list[Recipe]:
         ),
         _frame_distance("frame_fd", dinov2, "Fréchet distance on DINOv2-S, not comparable with FID"),
     ]
+
+
+def _correlating(recipe: Recipe) -> Recipe:
+    """RAFT and AMT divide by zero on small frames, and their memory grows with the square of the area."""
+    return replace(recipe, min_side=128, max_pixels=1088 * 1920)
 
 
 def _one_motion_pair(format: Format) -> int:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from metrics.catalog import METRICS, Metric
-from worldreel.media.format import Format
+from worldreel.media.format import MAX_PIXELS, Format
 from worldreel.scene import Scene
 from worldreel.weights.file import WeightFile
 
@@ -69,6 +69,7 @@ class Recipe:
     basis: str  # For the paragraph that states the protocol.
     min_frames: Callable[[Format], int] = lambda _: 2
     min_side: int = 16
+    max_pixels: int = MAX_PIXELS
     ddof: int = 1
     version: int = 1
 

@@ -40,6 +40,13 @@ def seeded_weights(tmp_path_factory):
     shutil.rmtree(folder)
 
 
+@pytest.fixture(scope="session")
+def has_bf16():
+    from worldreel import runtime
+
+    return runtime.has_bf16(runtime.Runtime.choose().device)
+
+
 @pytest.fixture
 def cli(capsys):
     """Runs the command in this process, and gives its exit code, stdout and stderr."""

@@ -1,5 +1,6 @@
 """Everything that can be wrong with the input is found here, before any network loads."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -111,6 +112,9 @@ def _unmet_need(recipe: Recipe, cases: list[Case], options: ScoreOptions, comple
     if small := [case.video for case in cases if min(case.video.format.size) < recipe.min_side]:
         listed = some(f"{video.path} is {video.format}" for video in small)
         return f"frames of at least {recipe.min_side} pixels a side ({listed})"
+    if large := [case.video for case in cases if math.prod(case.video.format.size) > recipe.max_pixels]:
+        listed = some(f"{video.path} is {video.format}" for video in large)
+        return f"frames of at most {recipe.max_pixels:,} pixels, which --fit gives ({listed})"
     if recipe.metric.kind == "frechet" and complete:
         for split in dict.fromkeys(case.split for case in cases):
             if len({case.clip for case in cases if case.split == split}) < 2:

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 import torch.nn.functional as F
@@ -105,9 +106,9 @@ def test_lpips(ours, seeded_weights, tmp_path, monkeypatch):
     )
 
 
-def test_every_metric_runs_in_bfloat16_near_its_float32_value(cli, seeded_weights, tmp_path):
-    import pandas as pd
-
+def test_every_metric_runs_in_bfloat16_near_its_float32_value(cli, seeded_weights, has_bf16, tmp_path):
+    if not has_bf16:
+        pytest.skip("this machine has no bfloat16")
     real = shots(2, frames=9, size=(128, 160))
     write_clips(tmp_path / "real", real)
     write_clips(

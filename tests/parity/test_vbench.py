@@ -20,6 +20,7 @@ from worldreel.media.images import write_image
 from worldreel.runtime import Runtime, exact_inference
 from worldreel.weights.store import locate
 
+BF16 = Protocol(precision="bf16")
 SMALL = (132, 170)  # Neither side is a multiple of 8 or 16.
 
 
@@ -41,13 +42,12 @@ def assert_parity(name, value, expected, tolerance):
     assert value == pytest.approx(expected, abs=tolerance)
 
 
-def test_subject_consistency(ours, theirs, tmp_path, monkeypatch):
+def test_subject_consistency(ours, theirs, has_bf16, tmp_path, monkeypatch):
     video, _ = clip_files(tmp_path, 4, (480, 720))
     expected = theirs["subject_consistency"]()(video, None)
     assert_parity("subject_consistency", ours("subject_consistency", video.parent), expected, 1e-5)
-    assert ours("subject_consistency", video.parent, Protocol(precision="bf16")) == pytest.approx(
-        expected, abs=5e-3
-    )
+    if has_bf16:
+        assert_parity("in bf16", ours("subject_consistency", video.parent, BF16), expected, 5e-3)
 
     with monkeypatch.context() as changed:
         changed.setattr(dino, "POSITION_OFFSET", 0.0)
@@ -67,13 +67,12 @@ def test_image_consistency(metric, ours, theirs, tmp_path):
 
 
 @pytest.mark.parametrize("frames", [5, 6])
-def test_motion_smoothness(frames, ours, theirs, tmp_path, monkeypatch):
+def test_motion_smoothness(frames, ours, theirs, has_bf16, tmp_path, monkeypatch):
     video, _ = clip_files(tmp_path, frames, SMALL)
     expected = theirs["motion_smoothness"]()(video, None)
     assert_parity("motion_smoothness", ours("motion_smoothness", video.parent), expected, 1e-4)
-    assert ours("motion_smoothness", video.parent, Protocol(precision="bf16")) == pytest.approx(
-        expected, abs=1e-3
-    )
+    if has_bf16:
+        assert_parity("in bf16", ours("motion_smoothness", video.parent, BF16), expected, 1e-3)
 
     interpolate = amt.Amt.__call__
     monkeypatch.setattr(

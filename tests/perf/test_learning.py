@@ -20,9 +20,7 @@ RUN = os.environ.get("WORLDREEL_NANO_RUN")
 CHECKPOINTS = [
     "untrained-*",
     "base-*/step-0001000",
-    "base-*/step-0002000",
-    "diffusion-*/step-0002000",
-    "joint-*/step-*",
+    "base-*/step-0004000",
 ]
 
 
@@ -32,13 +30,12 @@ def test_video_fd_falls_with_training(lite_weights, report, tmp_path):
     samples = [procedural_sample(seed, format, [0]) for seed in islice(scene_seeds(held_out=True), 32)]
     for sample in samples:
         Generation(sample.video, sample.fps).save(tmp_path / "real", sample.clip)
-    for number, pattern in enumerate(CHECKPOINTS):
+    stages = [max(Path(RUN).absolute().glob(f"stages/{pattern}")) for pattern in CHECKPOINTS]
+    for number, stage in enumerate([*stages, NANO]):
         model = shutil.copytree(
             NANO, tmp_path / f"model{number}", ignore=shutil.ignore_patterns("transformer")
         )
-        (model / "transformer").symlink_to(
-            max(Path(RUN).absolute().glob(f"stages/{pattern}")) / "transformer"
-        )
+        (model / "transformer").symlink_to(stage / "transformer")
         requests = (Request(sample.video[0], sample.caption, seed) for seed, sample in enumerate(samples))
         for sample, generation in zip(samples, WorldReel(model).generate_all(requests), strict=True):
             generation.save(tmp_path / str(number), sample.clip)
@@ -46,8 +43,8 @@ def test_video_fd_falls_with_training(lite_weights, report, tmp_path):
         tmp_path / "real", protocol=Protocol("lite"), metrics=["video_fd"], weights=lite_weights
     )
     summary = score(
-        [tmp_path / str(number) for number in range(len(CHECKPOINTS))], tmp_path / "out", options
+        [tmp_path / str(number) for number in range(len(CHECKPOINTS) + 1)], tmp_path / "out", options
     ).summary
-    for pattern, row in zip(CHECKPOINTS, summary.itertuples(), strict=True):
+    for pattern, row in zip([*CHECKPOINTS, "finished"], summary.itertuples(), strict=True):
         report(f"{pattern}: video_fd {row.value:.0f} [{row.low:.0f}, {row.high:.0f}]")
     assert summary["value"].iloc[-1] < summary["value"].iloc[:2].min()

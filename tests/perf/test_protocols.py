@@ -47,7 +47,9 @@ def vbench(inputs, seeded_weights, timed):
 
 @pytest.mark.parametrize("precision", ["fp32", "bf16"])
 @pytest.mark.parametrize("kind", GAINS)
-def test_paper(kind, precision, vbench, inputs, seeded_weights, once, report, tmp_path):
+def test_paper(kind, precision, vbench, inputs, seeded_weights, has_bf16, once, report, tmp_path):
+    if precision == "bf16" and not has_bf16:
+        pytest.skip("this machine has no bfloat16")
     oracles.write_raft(seeded_weights, GAINS[kind])
     options = (
         "--images",

@@ -97,6 +97,7 @@ class Clip:
 
     def read(self) -> np.ndarray:
         """The whole clip in memory, as (T, H, W, 3)."""
+        self.format.check_fits_memory(self.path)
         return np.stack(list(self.frames()))
 
 

@@ -10,7 +10,9 @@ from worldreel.errors import InputError
 DEFAULT_FPS = 8.0
 MAX_PIXELS = 7680 * 4320
 MAX_FRAMES = 200_000
+MAX_HELD_PIXELS = 2**31
 RATE_TOLERANCE = 0.005  # 29.97 and 30 are one rate; 24 and 25 are not.
+_FORMAT = r"([1-9]\d{0,8})x([1-9]\d{0,8})x([1-9]\d{0,8})@(\d{0,4}\.?\d{1,17})"
 
 
 @dataclass(frozen=True)
@@ -25,12 +27,18 @@ class Format:
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        match = re.fullmatch(r"([1-9]\d*)x([1-9]\d*)x([1-9]\d*)@(\d*\.?\d+)", text.strip().lower())
+        match = re.fullmatch(_FORMAT, text.strip().lower())
         if not match or float(match[4]) == 0:
             raise InputError(f"{text!r} is not a clip format; write FRAMESxHEIGHTxWIDTH@FPS, as 49x480x720@8")
         parsed = cls(int(match[1]), int(match[2]), int(match[3]), float(match[4]))
         check_limits(text, parsed.frames, *parsed.size)
+        parsed.check_fits_memory(text)
         return parsed
+
+    def check_fits_memory(self, name: object) -> None:
+        """Scoring streams its clips. Generating and training hold them whole."""
+        if self.frames * self.height * self.width > MAX_HELD_PIXELS:
+            raise InputError(f"{name}: past the limit of {MAX_HELD_PIXELS:,} pixels for a clip in memory")
 
     @property
     def size(self) -> tuple[int, int]:

@@ -70,10 +70,10 @@ def test_names_stay_text_and_rows_show_their_origin(page, site):
 
 
 def test_a_click_sorts_best_first_and_another_reverses(page, out):
-    order = load_results(out).summary.query("metric == 'video_fd'").sort_values("value")["method"].tolist()
-    for expected in (order, order[::-1]):
+    values = load_results(out).summary.query("metric == 'video_fd'").set_index("method")["value"]
+    for reverse in (False, True):
         page.click("button[title=video_fd]")
-        assert names(page) == expected
+        assert values[names(page)].tolist() == sorted(values, reverse=reverse)
 
 
 def test_one_click_shows_the_worst_clips_side_by_side_and_in_step(page, out):

@@ -139,13 +139,13 @@ def test_finished_annotations_and_a_missing_vipe(exact, out, cli, tmp_path, monk
     arguments = "score", exact, "--metrics", "depth_delta1", "--out", tmp_path / "out"
     code, _, err = cli(*arguments)
     assert code == 2 and "--annotator bundle" in err
-    code, table, _ = cli(*arguments, "--annotator", out / "videos/reference")
+    code, table, _ = cli(*arguments, "--annotator", out / "videos/exact-labels")
     assert code == 0 and "[100.0, 100.0]" in table
 
 
 def test_one_pair_as_json(results, out, cli):
-    name = next((out / "videos/reference").glob("*.npz")).name
-    code, text, _ = cli("geometry", out / "videos/noisy-depth" / name, out / "videos/reference" / name)
+    name = next((out / "videos/exact-labels").glob("*.npz")).name
+    code, text, _ = cli("geometry", out / "videos/noisy-depth" / name, out / "videos/exact-labels" / name)
     scores = json.loads(text)
     assert code == 0 and scores["depth_log_rmse"] == pytest.approx(0.25, abs=0.03)
     assert scores["ate"] < 1e-6 and scores["label_mask_iou"] == 1

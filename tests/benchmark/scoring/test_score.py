@@ -166,7 +166,12 @@ def test_only_what_changed_is_scored_again(scored, tmp_path, fresh_cache):
         == scored(a, fps=16, metrics=["subject_consistency"])
         == []
     )
-    assert len(scored(a, protocol=bf16)) == len(scored(a, fps=16)) == 2
+    assert len(scored(a, fps=16)) == 2
+    if has_bf16:
+        assert len(scored(a, protocol=bf16)) == 2
+    else:
+        with pytest.raises(InputError, match="no bfloat16"):
+            scored(a, protocol=bf16)
     for entry in (fresh_cache / "features").rglob("*.npz"):
         entry.write_bytes(entry.read_bytes()[:100])
     assert len(scored(a)) == 2

@@ -64,6 +64,6 @@ def test_the_full_scale_suite_lists_its_needs(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     code, out, _ = cli("run", "paper", "--dry-run")
     assert code == 0 and not any(tmp_path.iterdir())
-    assert all(need in out for need in ("SpatialVID", "CogVideoX-5b-I2V", "4DNex-Lora", "t-director", "I3D"))
+    assert all(need in out for need in ("SpatialVID", "CogVideoX-5b-I2V", "4DNex-Lora", "t-director", "i3d"))
     # GeoVideo adds three jobs of its own to the seven of Table 3.
     assert "10 of 10 jobs to run" in out and out.count("for geovideo:") == 3

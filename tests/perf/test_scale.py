@@ -1,0 +1,155 @@
+"""Each command and its function, on a tiny input, a usual one, and ten times that."""
+
+import itertools
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from benchmark.gate.check import check
+from benchmark.merging import load_merged
+from benchmark.records import MetricRecord
+from benchmark.report.site import write_site
+from benchmark.scoring.options import ScoreOptions
+from benchmark.scoring.score import score
+from benchmark.splits.procedural import split_procedural
+from benchmark.splits.selection import Request
+from benchmark.storage import save_results
+from benchmark.submissions.accept import accept
+from benchmark.submissions.archive import pack
+from benchmark.suites.run import run_suite
+from benchmark.suites.suite import load_suite
+from benchmark.tables.render import render
+from metrics.catalog import METRICS
+from metrics.protocols import Protocol
+from tests.support.browser import chromium, opened
+from tests.support.footage import footage, write_clips
+from tests.support.outside import controls, write_suite
+from tests.support.processes import measured
+from tests.support.records import made_up
+from worldreel.data.sets.catalogue import DataSet, Origin
+from worldreel.flow.estimators import estimator_named
+from worldreel.labels.prepare import Recipe, prepare_shots
+from worldreel.media.format import Format
+from worldreel.media.resize import resize_image
+
+PER_CLIP = [name for name in Protocol("lite").recipes if METRICS[name].kind == "mean"][:12]
+
+
+@pytest.fixture
+def both(timed, report, tmp_path, monkeypatch):
+    """Times the command with an empty cache, and then its function likewise, if one is given."""
+    caches = (tmp_path / f"cache{number}" for number in itertools.count())
+
+    def run(label, arguments, function=None):
+        monkeypatch.setenv("WORLDREEL_CACHE", str(next(caches)))
+        seconds, (peak, _) = timed(measured, *arguments)
+        monkeypatch.setenv("WORLDREEL_CACHE", str(next(caches)))
+        inside = f"; function {timed(function)[0]:.2f} s" if function else ""
+        report(f"{arguments[0]}, {label}: {seconds:.2f} s, {peak} MB{inside}")
+
+    return run
+
+
+@pytest.mark.parametrize("count", [2, 500, 5000])
+def test_many_clips(count, both, timed, report, tmp_path):
+    video = footage("bigbuckbunny", 70, 3, (180, 320))
+    corners = itertools.islice(itertools.product(range(0, 140, 2), range(0, 270, 2)), count)
+    folder = write_clips(tmp_path / "a", {f"{y}_{x}": video[:, y : y + 32, x : x + 48] for y, x in corners})
+    options = ScoreOptions(protocol=Protocol("lite"), metrics=["dynamic_degree", "motion_smoothness"])
+    arguments = (
+        "score",
+        folder,
+        "--protocol",
+        "lite",
+        "--metrics",
+        ",".join(options.metrics),
+        "--out",
+        tmp_path / "out",
+    )
+    both(f"{count} clips", arguments, lambda: score([folder], tmp_path / "out", options))
+    report(f"  repeated: {timed(measured, *arguments)[0]:.2f} s")
+    assert len(pd.read_csv(tmp_path / "out/clips.csv")) == 2 * count
+
+
+@pytest.mark.parametrize("format", ["9x64x96@8", "49x480x720@8", "490x480x720@8", "49x1080x1920@8"])
+def test_large_clips(format, both, lite_weights, tmp_path):
+    shape, video = Format.parse(format), footage("bigbuckbunny", 0, 130, (360, 640))
+    frames = (resize_image(video[abs(number % 258 - 129)], shape.size) for number in range(shape.frames))
+    folder = write_clips(tmp_path / "a", {"clip": frames}, lossless=False)
+    options = ScoreOptions(protocol=Protocol("lite"), weights=lite_weights)
+    arguments = "score", folder, "--protocol", "lite", "--weights", lite_weights, "--out", tmp_path / "out"
+    both(format, arguments, lambda: score([folder], tmp_path / "out", options))
+    assert len(pd.read_csv(tmp_path / "out/summary.csv")) == 5
+
+
+@pytest.mark.parametrize("size", [2, 20, 200])
+def test_splits_labels_and_suites(size, both, tmp_path):
+    format, label = Format(9, 32, 48, 8), f"{size} clips"
+    shape = "procedural", "--format", format
+    both(
+        label,
+        ["split", *shape, "--size", size, "--out", tmp_path / "a"],
+        lambda: split_procedural(Request(size, 0, format)).write(tmp_path / "b"),
+    )
+    shots, recipe = Origin(DataSet("procedural")).shots(size), Recipe(estimator_named("dis"), format)
+    both(
+        label,
+        ["prepare", *shape, "--limit", size, "--out", tmp_path / "c"],
+        lambda: prepare_shots(shots, tmp_path / "d", recipe, 2),
+    )
+    suite = write_suite(tmp_path / "suite.toml", controls("pan"), size)
+    both(label, ["run", suite, "--out", tmp_path / "e"], lambda: run_suite(load_suite(suite), tmp_path / "f"))
+    assert (tmp_path / "e/clips.csv").read_bytes() == (tmp_path / "f/clips.csv").read_bytes()
+
+
+def records(names, clips, noise=0):
+    results = made_up(dict.fromkeys(names, 0.8), ["general"], clips)
+    rows = results.clips.query("metric == 'subject_consistency'")
+    grain = np.random.default_rng(0).normal(0, noise, len(rows))
+    table = pd.concat([rows.assign(metric=name, value=rows["value"] + grain) for name in PER_CLIP])
+    results.run.protocol.metrics = dict.fromkeys(PER_CLIP, MetricRecord(basis="made up", choices={}))
+    results.run.clip_records = len(table)
+    return replace(results, clips=table)
+
+
+@pytest.mark.parametrize(("methods", "clips"), [(2, 4), (5, 1000), (50, 1000)])
+def test_stored_results(methods, clips, both, tmp_path):
+    names, label = [f"method {number}" for number in range(methods)], f"{methods} methods x {clips} clips"
+    new, old, board = (tmp_path / name for name in ("new", "old", "board"))
+    for folder, results in (
+        (new, records(names, clips, 1e-4)),
+        (old, records(names, clips)),
+        (board, records(["x"], clips)),
+    ):
+        save_results(results, folder)
+    both(label, ["table", new], lambda: render(load_merged([new])))
+    both(label, ["check", new, "--against", old], lambda: check(new, old))
+    both(label, ["report", new, "--out", tmp_path / "a"], lambda: write_site([new], tmp_path / "b"))
+    both(
+        label,
+        ["pack", new, "--team", "t", "--out", tmp_path / "a.zip"],
+        lambda: pack(new, tmp_path / "b.zip", "t"),
+    )
+    second = shutil.copytree(board, tmp_path / "second")
+    both(label, ["accept", tmp_path / "a.zip", "--into", board], lambda: accept(tmp_path / "b.zip", second))
+    assert len(load_merged([board]).methods) == methods + 1
+
+
+def test_the_browser_with_10_methods_and_1000_clips(timed, report, tmp_path):
+    save_results(records([f"method {number}" for number in range(10)], 1000), tmp_path / "out")
+    address = write_site([tmp_path / "out"], tmp_path / "site").as_uri()
+    with chromium() as browser, opened(browser, address) as page:
+        loading = page.evaluate("performance.getEntriesByType('navigation')[0].loadEventEnd")
+        clicks = page.evaluate(
+            """() => [...document.querySelectorAll("a[data-metric]")].slice(0, 20).map((link) => {
+                const start = performance.now();
+                link.click();
+                document.body.offsetHeight;
+                return performance.now() - start;
+            })"""
+        )
+        assert page.locator("#list option").count() == 1000
+    report(f"site: loads in {loading:.0f} ms; the worst clips in {np.median(clicks):.0f} ms")
