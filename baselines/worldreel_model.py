@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from diffusers import CogVideoXImageToVideoPipeline
 from PIL import Image
 
 from baselines.builtin import clips_at_once
@@ -18,7 +19,6 @@ from worldreel.media.format import Format
 from worldreel.media.resize import cover
 from worldreel.model.loading import load_pipeline
 from worldreel.model.locations import NANO_NAME, pipeline_folder
-from worldreel.model.pipeline import WorldReelPipeline
 from worldreel.runtime import Runtime
 
 
@@ -35,7 +35,7 @@ class WorldReel(Generator):
         options: Mapping[str, Any] = {},
         device: str = "auto",
     ) -> None:
-        accepted = inspect.signature(WorldReelPipeline.__call__).parameters.keys()
+        accepted = inspect.signature(CogVideoXImageToVideoPipeline.__call__).parameters.keys()
         check_options("WorldReel", options, accepted)
         self.options = options
         runtime = Runtime.choose(device)

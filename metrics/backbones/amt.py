@@ -11,6 +11,7 @@ from worldreel.layers import InstanceNorm
 from worldreel.runtime import Runtime
 from worldreel.weights.file import LocalWeights
 from worldreel.weights.load import load_strictly, read_state
+from worldreel.winograd import replace_wide_convolutions
 
 _SIDE_CHANNELS = 20
 _CANDIDATES = 3
@@ -180,6 +181,7 @@ class Amt:
             network = _Network()
         state = read_state(weights, {r"\.convblock\.": "."})
         self.runtime, self.network = runtime, runtime.place(load_strictly(network, state, weights))
+        replace_wide_convolutions(self.network)
 
     def __call__(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
         pair, inside = pad_to_multiple(self.runtime.pixels(np.stack([before, after])) / 255, 16)

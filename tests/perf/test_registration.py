@@ -42,6 +42,7 @@ def test_fit(once, timed, report):
     turns = [Rotation.from_matrix(own.camera_to_world[:, :3, :3]) for own in (found, exact)]
     degrees = np.degrees((turns[0].inv() * turns[1]).magnitude()).max()
     report(
-        f"registration: {seconds:.2f} s, off by {degrees:.1e} degrees; Adam {theirs:.1f} s: {theirs / seconds:.0f}x"
+        f"registration: {seconds:.2f} s, off by {degrees:.1e} degrees;",
+        f"Adam {theirs:.1f} s: {theirs / seconds:.0f}x",
     )
     assert degrees < 0.5

@@ -12,6 +12,7 @@ from worldreel.layers import fold_batch_norms, replace_instance_norms
 from worldreel.runtime import Runtime
 from worldreel.weights.file import LocalWeights
 from worldreel.weights.load import load_strictly, read_state
+from worldreel.winograd import replace_wide_convolutions
 
 ITERATIONS = 20
 _WIDTH = 128  # Of the hidden state, the context and the motion features alike.
@@ -71,8 +72,11 @@ class Raft:
         replace_instance_norms(network.feature_encoder)
         recurrent = network.update_block.recurrent_block
         self.grus = [runtime.place(_SplitGru(gru)) for gru in (recurrent.convgru1, recurrent.convgru2)]
+        del network.update_block.recurrent_block
         self.network = runtime.place(network)
         self.runtime = runtime
+        for part in (*self.grus, self.network):
+            replace_wide_convolutions(part)
 
     def encode(self, frame: np.ndarray) -> Tensor:
         """A frame's matching features, which serve both pairs that it is in."""

@@ -20,6 +20,7 @@ from metrics.extraction import Extraction
 from metrics.protocols import Protocol
 from tests.support.footage import footage, shots, write_clips, write_frames
 from tests.support.processes import COMMAND, measured
+from worldreel.errors import InputError
 from worldreel.media.format import Format
 from worldreel.media.video import write_video
 
@@ -140,7 +141,7 @@ def scored(fresh_cache, options, tmp_path, monkeypatch):
     return run
 
 
-def test_only_what_changed_is_scored_again(scored, tmp_path, fresh_cache):
+def test_only_what_changed_is_scored_again(scored, has_bf16, tmp_path, fresh_cache):
     a, b = (
         write_clips(tmp_path / "a", shots(2, frames=5)),
         write_clips(tmp_path / "b", shots(2, frames=5, step=2)),
