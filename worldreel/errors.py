@@ -1,5 +1,6 @@
 """The two ways a job can fail on purpose."""
 
+import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -17,6 +18,12 @@ class InputError(Exception):
 
 class RunError(Exception):
     """The input was sound, but the work could not be done."""
+
+
+def raise_if_disk_full(error: BaseException | None) -> None:
+    """Other clips go on when one fails, but no clip is to blame for this."""
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        raise error
 
 
 class Faults(list[str]):

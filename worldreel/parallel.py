@@ -4,6 +4,7 @@ import itertools
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import nullcontext
 from typing import TypeVar
 
 from worldreel.progress import progress_bar
@@ -14,7 +15,7 @@ DEFAULT_WORKERS = min(4, os.cpu_count() or 1)
 
 
 def run_each(
-    job: Callable[[Item], Result], items: Sequence[Item], workers: int, description: str
+    job: Callable[[Item], Result], items: Sequence[Item], workers: int, description: str | None
 ) -> Iterator[tuple[Item, Future[Result]]]:
     """Each item with its finished job, in no fixed order.
 
@@ -23,7 +24,8 @@ def run_each(
     """
     waiting = iter(items)
     running: dict[Future[Result], Item] = {}
-    with progress_bar(description, len(items)) as advance, ThreadPoolExecutor(workers) as pool:
+    bar = progress_bar(description, len(items)) if description else nullcontext(lambda: None)
+    with bar as advance, ThreadPoolExecutor(workers) as pool:
         while True:
             running |= {
                 pool.submit(job, item): item for item in itertools.islice(waiting, workers - len(running))

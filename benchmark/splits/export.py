@@ -89,7 +89,7 @@ def find_sources(
         return opened.through(entry.window) if entry.window else opened
 
     sources = {}
-    for clip, job in run_each(find, list(entries), workers, "Checking"):
+    for clip, job in run_each(find, list(entries), workers, "Checking" if root else None):
         with faults.collect():
             sources[clip] = job.result()
     faults.sort()

@@ -1,6 +1,5 @@
 """Generating one method's clips. Each is stored under a key of all that it was made from."""
 
-import errno
 import json
 import os
 import shutil
@@ -14,7 +13,7 @@ from baselines.method import Method
 from benchmark.suites.costs import measured
 from benchmark.suites.data import Data
 from benchmark.workers import Workers, resident
-from worldreel.errors import Faults, InputError, RunError
+from worldreel.errors import Faults, InputError, RunError, raise_if_disk_full
 from worldreel.files import atomic_folder, digest, seed_from, write_text
 from worldreel.media.format import Format
 from worldreel.media.images import read_image
@@ -112,8 +111,7 @@ def generate_missing(work: Work, workers: Workers, retries: int) -> dict[Task, s
     with progress_bar(work.name, len(work.tasks), len(work.tasks) - len(missing)) as advance:
         for _ in range(1 + max(retries, size > 1)):
             for batch, error in workers.map(job, batches):
-                if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-                    raise error
+                raise_if_disk_full(error)
                 for task in missing.intersection(batch):
                     if task.stored.exists():
                         missing.remove(task)

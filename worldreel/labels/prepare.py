@@ -9,7 +9,7 @@ from worldreel.data.holdout import is_held_out, own_id
 from worldreel.data.prepared import recipe_of, save_prepared
 from worldreel.data.sets.catalogue import DEFAULT_WINDOWS
 from worldreel.data.shot import Shot
-from worldreel.errors import InputError
+from worldreel.errors import InputError, raise_if_disk_full
 from worldreel.files import digest, is_litter
 from worldreel.flow.estimators import FlowEstimator
 from worldreel.labels.label import LABEL_VERSION, label_sample
@@ -63,6 +63,7 @@ def prepare_shots(shots: Sequence[Shot], out: Path, recipe: Recipe, workers: int
 
     for (shot, window), job in run_each(make, _plan(usable, recipe, tally, workers), workers, "Labelling"):
         if failure := job.exception():
+            raise_if_disk_full(failure)
             tally.fail(shot.clip(window), failure)
         else:
             (tally.prepared if job.result() else tally.unchanged).append(shot.clip(window))

@@ -38,10 +38,14 @@ def load_pipeline(folder: Path, dtype: torch.dtype = torch.float32, **given: Any
     return read_pipeline(WorldReelPipeline, folder, dtype, **parts)
 
 
-def read_pipeline(kind: Any, folder: Path, dtype: object, **parts: Any) -> Any:
-    """A pipeline of any class of diffusers, without pickles or progress bars."""
+def hide_library_progress() -> None:
     for library in (diffusers, transformers):
         library.utils.logging.disable_progress_bar()
+
+
+def read_pipeline(kind: Any, folder: Path, dtype: object, **parts: Any) -> Any:
+    """A pipeline of any class of diffusers, without pickles or progress bars."""
+    hide_library_progress()
     try:
         pipeline = kind.from_pretrained(folder, dtype=dtype, use_safetensors=True, **parts)
     except (OSError, ValueError, SafetensorError) as error:

@@ -8,12 +8,13 @@ from typing import Any
 
 import torch
 from accelerate import Accelerator, InitProcessGroupKwargs
+from safetensors import SafetensorError
 
 from worldreel.data.mix import Draw
-from worldreel.errors import InputError
+from worldreel.errors import InputError, RunError
 from worldreel.files import atomic_folder, digest, folder_digest, locked, write_text
 from worldreel.model.dpt import TemporalDpt
-from worldreel.model.loading import load_model, load_pipeline
+from worldreel.model.loading import hide_library_progress, load_model, load_pipeline
 from worldreel.model.locations import pipeline_folder
 from worldreel.model.pipeline import WorldReelPipeline
 from worldreel.model.widening import widen
@@ -39,6 +40,14 @@ _UNRECORDED: Any = {
 def train(config: TrainConfig, out: Path) -> Path:
     """Train what `out` does not hold yet, and return the folder of the finished pipeline."""
     keep_freed_memory()
+    hide_library_progress()
+    try:
+        return _train(config, out)
+    except SafetensorError as error:  # It is no OSError, even for a full disk.
+        raise RunError(f"{out}: {error}") from error
+
+
+def _train(config: TrainConfig, out: Path) -> Path:
     data = TrainingData(config.data, config.clip_format)
     data.load(data.mix(config.seed)[0])  # Clips of another format are refused before any download.
     accelerator = Accelerator(
