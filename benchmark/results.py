@@ -10,7 +10,7 @@ import pandas as pd
 
 from benchmark.records import Run
 from benchmark.statistics import Estimate, Jackknife, mean_estimate, share_difference, share_estimate
-from metrics.catalog import METRICS, Metric
+from metrics.catalog import METRICS, STILL_REFERENCE, Metric
 from worldreel.errors import InputError
 from worldreel.settings import choices_hint
 
@@ -53,6 +53,7 @@ class Column:
     methods: dict[str, np.ndarray | Jackknife]
     missing: dict[str, int]  # Clips on which the method itself has no value.
     flagged: dict[str, int]
+    trivial: frozenset[str] = frozenset()  # Methods whose reference mostly stands still, which any path fits.
 
     @property
     def n(self) -> int:
@@ -136,13 +137,16 @@ class Results:
             table = means.unstack()
             ranked = table.drop(columns=list(self.set_aside(str(split))), errors="ignore")
             shared = table.loc[ranked.dropna(axis="columns", how="all").dropna().index].dropna(how="all")
+            flagged = rows[(rows["flag"] != "") & rows["value"].notna()]
+            still = flagged[flagged["flag"].str.contains(STILL_REFERENCE)].groupby("method")["clip"].nunique()
             yield Column(
                 str(split),
                 self._metric(str(metric)),
                 list(shared.index),
                 {method: shared[method].to_numpy() for method in table.columns},
                 dict(means.isna().groupby("method").sum()),
-                dict(rows[(rows["flag"] != "") & rows["value"].notna()].groupby("method")["clip"].nunique()),
+                dict(flagged.groupby("method")["clip"].nunique()),
+                frozenset(method for method, count in still.items() if 2 * count > table[method].count()),
             )
 
     def _distances(self) -> Iterator[Column]:

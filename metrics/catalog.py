@@ -24,6 +24,7 @@ class Metric:
 
 
 STATIC_BELOW = 0.25  # A method with a lower dynamic degree wins on consistency by standing still.
+STILL_REFERENCE = "still reference path"  # A flag of `ate` and `rte`.
 
 METRICS = {
     metric.name: metric

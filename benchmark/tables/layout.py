@@ -126,10 +126,11 @@ def column_cells(column: Column, results: Results) -> dict[str, Cell]:
     ranks = {}
     if column.metric.better and len(estimates) > 1:
         sign = -1 if column.metric.better == "higher" else 1
+        unranked = static | results.set_aside(column.split) | column.trivial
         losses = {
             method: round(sign * estimate.value, 9)  # Rounding noise must not break a tie.
             for method, estimate in estimates.items()
-            if method not in static | results.set_aside(column.split) and column.count(method)
+            if method not in unranked and column.count(method)
         }
         ranks = {
             method: 1 + sum(other < loss for other in losses.values()) for method, loss in losses.items()
@@ -171,6 +172,10 @@ def coverage_notes(columns: list[Column], results: Results) -> list[str]:
             )
         if column.flagged:
             parts.append(f"clips with a still or straight path: {_counts(column.flagged)}")
+        if column.trivial:
+            parts.append(
+                f"not ranked, as any path fits a still reference: {', '.join(sorted(column.trivial))}"
+            )
         if parts:
             found.setdefault((column.split, "; ".join(parts)), []).append(column.metric.name)
     return [

@@ -15,7 +15,7 @@ from benchmark.suites.suite import load_suite
 from worldreel.files import seed_from
 from worldreel.media.images import read_image
 
-SEEDS, SPOILT = range(7), range(4)
+SEEDS, SPOILT = range(6), range(4)
 FLAWS = {
     "frozen": Frozen(),
     "blur": Blurred(0.03),

@@ -10,11 +10,11 @@ from benchmark.report.boards import Board
 from benchmark.report.figures.drawing import WIDTH, Drawn, left_out, look, wrapped
 from benchmark.scoring.media import REAL
 from metrics.geometry.depth import log_error_maps, median_depth
-from worldreel.cameras import from_first_camera
+from worldreel.cameras import from_first_camera, is_valid_depth
 from worldreel.errors import InputError
 from worldreel.scene import Scene
 
-_CLIPS, _SEARCHED, _MOST_METHODS = 3, 40, 7
+_CLIPS, _SEARCHED, _MOST_METHODS = 3, 12, 7
 _LOG_ERROR = 0.5
 
 
@@ -31,6 +31,8 @@ def _pair(board: Board, method: str, clip: str, is_labels: bool) -> tuple[Scene,
         reference = (real and real.scene()) if is_labels else (media and media.reconstruction())
         if not (media and reference and (scene := media.scene())):
             return None
+        if reference.depth is not None and not is_valid_depth(reference.depth).any():
+            return None  # The annotator saw no parallax, so there is neither depth nor a path.
         frames = np.intersect1d(scene.frames, reference.frames)
         return (scene.on_frames(frames), reference.on_frames(frames)) if len(frames) else None
     except InputError:  # The file has changed since it was scored.
@@ -38,7 +40,7 @@ def _pair(board: Board, method: str, clip: str, is_labels: bool) -> tuple[Scene,
 
 
 def _sample(board: Board, metric: str) -> _Sample | None:
-    """Of the split's first clips, those on which the most methods have a reference."""
+    """Of the split's first clips, those on which most methods have a reference."""
     best = None
     for name, title in (
         (metric, "a reconstruction of each video"),
@@ -50,7 +52,8 @@ def _sample(board: Board, metric: str) -> _Sample | None:
         pairs = {}
         for clip in column.clips[:_SEARCHED]:
             found = {own: _pair(board, own, clip, name != metric) for own in methods[:_MOST_METHODS]}
-            if present := {own: pair for own, pair in found.items() if pair}:
+            present = {own: pair for own, pair in found.items() if pair}
+            if 2 * len(present) > len(found):
                 pairs[clip] = present
             if len(pairs) == _CLIPS:
                 return _Sample(title, methods, pairs)

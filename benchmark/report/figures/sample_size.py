@@ -44,7 +44,7 @@ def sample_size(board: Board) -> Drawn | None:
             own.plot(
                 sizes, [*curve, cell.jackknife.whole], markersize=4, linewidth=1, **look(board, cell.method)
             )
-        own.set(xscale="log", xlabel="clips", ylabel=METRICS[metric].heading, ylim=(0, None))
+        own.set(xscale="log", xlabel="clips", ylabel=METRICS[metric].heading)
         own.set_xticks(sizes, list(map(str, sizes)))
         own.minorticks_off()
     if shown:

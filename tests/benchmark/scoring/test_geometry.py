@@ -93,6 +93,7 @@ def test_what_a_method_lacks_is_not_applicable(results):
     assert np.isnan(row["value"]) and (row["n"], row["missing"]) == (0, 4)
     table = render(Results(results.run.model_copy(update={"controls": []}), results.clips), "markdown")
     assert "| pan | n/a |" in table and "still or straight path: claimed-motion 4" in table
+    assert "not ranked, as any path fits a still reference: claimed-motion" in table
 
 
 def test_an_unsolved_clip_is_shown_and_leaves_every_method(exact, tmp_path):
