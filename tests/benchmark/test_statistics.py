@@ -52,7 +52,7 @@ def test_frechet_distances_cover_their_expectation(clips, rows, width, shift, li
     rng = np.random.default_rng(0)
     runs = [simulated(rng, clips, rows, width, shift, likeness) for _ in range(500)]
     assert_covers([run.estimate() for run in runs], np.mean([run.whole for run in runs]))
-    assert np.mean([(a - b).estimate().p < 0.05 for a, b in zip(runs[::2], runs[1::2], strict=True)]) < 0.09
+    assert_covers([(runs[at] - runs[at - lag]).estimate() for at in range(500) for lag in range(1, 5)], 0)
 
 
 def test_paired_tests_are_scipys():

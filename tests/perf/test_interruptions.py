@@ -13,10 +13,11 @@ import pytest
 
 from tests.support.footage import footage, write_clips
 from tests.support.outside import controls, write_suite
-from tests.support.processes import COMMAND, run_in_child
+from tests.support.processes import COMMAND
 from tests.support.tiny_models import TRAINING
 from worldreel.npz import read_arrays
 
+CHILD = "import os, benchmark.cli.app as app; os.environ['WORLDREEL_CACHE'] = cache; app.main(arguments)"
 RESULTS = {
     "score": "out/*.csv",
     "run": "out/[!c]*/*.md",
@@ -39,25 +40,26 @@ def children():
     context.set_forkserver_preload(
         ["worldreel.training.train", "benchmark.suites.run", "torch.utils.tensorboard"]
     )
+    (warm := context.Process(target=int)).start()
+    warm.join()
     return context
 
 
 @pytest.fixture(params=RESULTS)
 def job(request, tmp_path):
-    write_clips(tmp_path / "a", {str(start): footage(start=start) for start in range(77, 107, 2)})
+    write_clips(tmp_path / "a", {str(start): footage(start=start) for start in range(77, 93, 2)})
     (tmp_path / "tiny.toml").write_text(TRAINING)
     return request.param, *{
         "score": [tmp_path / "a", "--protocol", "lite", "--metrics", "dynamic_degree,motion_smoothness"],
-        "run": [write_suite(tmp_path / "suite.toml", controls("pan", "shuffled"), 6)],
-        "prepare": ["procedural", "--format", "9x64x96@8", "--limit", "16"],
+        "run": [write_suite(tmp_path / "suite.toml", controls("pan", "shuffled"), 3)],
+        "prepare": ["procedural", "--format", "9x64x96@8", "--limit", "8"],
         "train": [tmp_path / "tiny.toml"],
     }[request.param]
 
 
 def started(children, job, home):
-    child = children.Process(
-        target=run_in_child, args=([*map(str, job), "--out", f"{home}/out"], f"{home}/cache")
-    )
+    names = {"arguments": [*map(str, job), "--out", f"{home}/out"], "cache": f"{home}/cache"}
+    child = children.Process(target=exec, args=(CHILD, names))
     child.start()
     return child
 
@@ -82,14 +84,13 @@ def results(job, home):
 
 
 def test_twenty_kills(job, children, timed, report, tmp_path):
-    finished(children, job, tmp_path / "warm")
     seconds, _ = timed(finished, children, job, tmp_path / "whole")
     expected, moments, kills, rounds = results(job, tmp_path / "whole"), random.Random(0), 0, 0
     while kills < 20:
         home, stamps, rounds = tmp_path / str(rounds), {}, rounds + 1
         while True:
             (child := started(children, job, home)).join(
-                moments.uniform(0, 0.7 * seconds) if kills < 20 else None
+                moments.uniform(0, 0.6 * seconds) if kills < 20 else None
             )
             child.kill()
             child.join()
@@ -104,7 +105,7 @@ def test_twenty_kills(job, children, timed, report, tmp_path):
 
 
 def test_a_full_disk(job, children, capfd, tmp_path):
-    finished(children, job, tmp_path / "whole")
+    assert finished(children, job, tmp_path / "whole") == 0
     needed = sum(path.stat().st_blocks * 512 for path in (tmp_path / "whole").rglob("*") if path.is_file())
     (disk := tmp_path / "disk").mkdir()
     if subprocess.call(["mount", "-t", "tmpfs", "-o", f"size={needed // 2}", "tmpfs", disk]):

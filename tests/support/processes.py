@@ -1,6 +1,5 @@
 """The command in a process of its own."""
 
-import os
 import subprocess
 import sys
 
@@ -21,10 +20,3 @@ def measured(*arguments):
     assert finished.returncode == 0, finished.stderr
     peak, torch = finished.stderr.split()[-2:]
     return int(peak), torch == "True"
-
-
-def run_in_child(arguments, cache):
-    from benchmark.cli.app import main
-
-    os.environ["WORLDREEL_CACHE"] = cache
-    main(arguments)

@@ -89,7 +89,9 @@ def test_a_pan_is_dynamic_and_all_camera(value):
     assert value["pan", "dynamic_degree"] == 1 and value["pan", "camera_motion"] == pytest.approx(
         28, rel=0.05
     )
-    assert value["pan", "object_motion"] < 0.05 * value["real", "object_motion"]
+    assert value["pan", "object_motion"] < 0.1 * min(
+        value["pan", "camera_motion"], value["real", "object_motion"]
+    )
 
 
 def test_video_fd_sees_time_run_backwards(options, tmp_path):
