@@ -17,6 +17,8 @@ from worldreel.files import cache_root
 from worldreel.progress import note
 
 _LOOPBACK = "127.0.0.1"
+# The client shuts the workers down. Unlike SIG_IGN, a handler is not passed on to the programs that they run.
+_OUTLAST_CTRL_C = "import signal\nsignal.signal(signal.SIGINT, lambda *_: None)\n"
 # A network that holds the interpreter for minutes is not a dead worker. Nothing is profiled.
 _SETTINGS = {
     "distributed.scheduler.worker-ttl": None,
@@ -56,6 +58,7 @@ def _local_cluster(count: int) -> SpecCluster:
         "dashboard_address": f"{_LOOPBACK}:0",
     }
     worker = shared | {"nthreads": 1, "memory_limit": 0, "dashboard": False, "silence_logs": logging.CRITICAL}
+    worker["preload"] = [_OUTLAST_CTRL_C]
     return SpecCluster(
         {
             number: {"cls": Nanny, "options": worker | {"env": own}}

@@ -130,16 +130,18 @@ def test_a_full_disk(job, children, capfd, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "sign"),
     [
-        ("run gate", "cache/features/*/*"),
-        ("run gate --workers 2", "out/generations/*/*"),
-        ("prepare procedural", "out/*.npz"),
+        ("run suite.toml", "cache/features/*/*"),
+        ("run suite.toml --workers 2", "out/generations/*/*"),
+        ("prepare procedural --format 17x240x360@8", "out/*.npz"),
         ("train nano", "out/logs/*"),
     ],
 )
 def test_ctrl_c(arguments, sign, fresh_cache, timed, report, tmp_path):
+    write_suite(tmp_path / "suite.toml", controls("pan", "shuffled", "flicker"), 20)
     process = subprocess.Popen(
         [*COMMAND, *arguments.split(), "--out", tmp_path / "out"],
         stderr=subprocess.PIPE,
+        cwd=tmp_path,
         start_new_session=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
     )
