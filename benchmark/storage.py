@@ -69,14 +69,16 @@ def load_results(out: Path) -> Results:
         clips = pd.read_csv(
             out / CLIPS,
             usecols=list(CLIP_COLUMNS),
-            dtype=CLIP_COLUMNS | {"value": str},
+            dtype=CLIP_COLUMNS,
             keep_default_na=False,
+            na_values={"value": ["", "nan", "NaN"]},
+            float_precision="round_trip",  # The default can lose the last bit.
         )
-        clips["value"] = [float(text or "nan") for text in clips["value"]]  # pandas' parser can lose a bit.
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, OverflowError) as error:
         raise InputError(f"{out / CLIPS}: not as worldreel wrote it ({error}); repeat the scoring") from error
     for column in ("method", "split", "clip"):
-        clips[column] = clips[column].map({text: unescape(text) for text in clips[column].unique()})
+        if escaped := {text: unescape(text) for text in clips[column].unique() if text.startswith("'")}:
+            clips[column] = clips[column].replace(escaped)
     _check_records(out, run, clips)
     return Results(run, clips)
 
