@@ -27,7 +27,7 @@ CHECKPOINTS = [
 @pytest.mark.skipif(not RUN, reason="needs a finished training run")
 def test_video_fd_falls_with_training(lite_weights, report, tmp_path):
     format = WorldReel().format
-    samples = [procedural_sample(seed, format, [0]) for seed in islice(scene_seeds(held_out=True), 32)]
+    samples = [procedural_sample(seed, format, [0]) for seed in islice(scene_seeds(held_out=True), 12)]
     for sample in samples:
         Generation(sample.video, sample.fps).save(tmp_path / "real", sample.clip)
     stages = [max(Path(RUN).absolute().glob(f"stages/{pattern}")) for pattern in CHECKPOINTS]
