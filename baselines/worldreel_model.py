@@ -14,7 +14,7 @@ from baselines.builtin import clips_at_once
 from baselines.generator import Generation, Generator, Request
 from baselines.pipelines.rules import check_options
 from worldreel.errors import InputError
-from worldreel.layers import replace_linear_layers, to_channels_last
+from worldreel.layers import Dense, replace_linear_layers, to_channels_last
 from worldreel.media.format import Format
 from worldreel.media.resize import cover
 from worldreel.model.loading import load_pipeline
@@ -45,6 +45,9 @@ class WorldReel(Generator):
         for network in filter(None, (self.pipeline.vae, self.pipeline.dpt)):
             to_channels_last(network)
         if runtime.device.type == "cpu":
+            for layers in (block.ff.net for block in self.pipeline.transformer.transformer_blocks):
+                if getattr(layers[0], "approximate", None) == "tanh":
+                    layers[0] = Dense(layers[0].proj.weight, layers[0].proj.bias, "gelu tanh")
             replace_linear_layers(self.pipeline.transformer)
         elif offload:
             self.pipeline.enable_model_cpu_offload(device=runtime.device)

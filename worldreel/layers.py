@@ -9,6 +9,13 @@ from torch import Tensor, nn
 
 Network = TypeVar("Network", bound=nn.Module)
 _TYPICAL_ROWS = 1024
+# In torch, and by oneDNN's name and variant.
+_ACTIVATIONS = {
+    "none": (nn.Identity(), "none", ""),
+    "gelu": (nn.GELU(), "gelu", "none"),
+    "gelu tanh": (nn.GELU("tanh"), "gelu", "tanh"),
+    "swish": (nn.SiLU(), "swish", ""),
+}
 
 
 def to_channels_last(network: Network) -> Network:
@@ -29,10 +36,7 @@ class Dense(nn.Module):
 
     def __init__(self, weight: Tensor, bias: Tensor | None, activation: str = "none") -> None:
         super().__init__()
-        self.activation, self.activate = (
-            activation,
-            {"none": nn.Identity, "gelu": nn.GELU, "swish": nn.SiLU}[activation](),
-        )
+        self.activate, self.activation, self.variant = _ACTIVATIONS[activation]
         self.weight, self.bias = weight.detach().contiguous(), None if bias is None else bias.detach()
         if _has_onednn(weight):
             self.weight = torch.ops.mkldnn._reorder_linear_weight(self.weight, _TYPICAL_ROWS)
@@ -40,8 +44,9 @@ class Dense(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         x = x.to(self.weight.dtype)
         if self.weight.is_mkldnn:
-            variant = "none" if self.activation == "gelu" else ""  # Exact GELU, not its tanh form.
-            return torch.ops.mkldnn._linear_pointwise(x, self.weight, self.bias, self.activation, [], variant)
+            return torch.ops.mkldnn._linear_pointwise(
+                x, self.weight, self.bias, self.activation, [], self.variant
+            )
         return self.activate(F.linear(x, self.weight, self.bias))
 
 
