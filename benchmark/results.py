@@ -146,7 +146,9 @@ class Results:
                 {method: shared[method].to_numpy() for method in table.columns},
                 dict(means.isna().groupby("method").sum()),
                 dict(flagged.groupby("method")["clip"].nunique()),
-                frozenset(method for method, count in still.items() if 2 * count > table[method].count()),
+                frozenset(
+                    str(method) for method, count in still.items() if 2 * count > table[method].count()
+                ),
             )
 
     def _distances(self) -> Iterator[Column]:

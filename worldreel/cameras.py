@@ -75,4 +75,4 @@ def is_inside(pixels: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
 
 def sample(image: np.ndarray, pixels: np.ndarray, interpolation: int = cv2.INTER_LINEAR) -> np.ndarray:
     """Read `image` at (H, W, 2) float32 pixel positions; its border extends outwards."""
-    return cv2.remap(image, pixels, None, interpolation, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+    return cv2.remap(image, pixels, None, interpolation, borderMode=cv2.BORDER_REPLICATE)

@@ -65,7 +65,9 @@ class Scene:
         frames = arrays["frames"]
         if not (np.all(frames % 1 == 0) and frames[0] >= 0 and np.all(frames[1:] > frames[:-1])):
             raise InputError(f"{source}: `frames` must be whole numbers that rise from 0 or more")
-        clean = {name: arrays[name].astype(np.float32, copy=False) for name in arrays.keys() & _MAP_CHANNELS}
+        clean: Arrays = {
+            name: arrays[name].astype(np.float32, copy=False) for name in arrays.keys() & _MAP_CHANNELS
+        }
         clean["frames"] = frames.astype(np.int64)
         if "dynamic_mask" in clean:
             clean["dynamic_mask"] = clean["dynamic_mask"] > 0.5

@@ -34,6 +34,9 @@ def fit_scene(points: np.ndarray, frames: np.ndarray) -> Scene:
     def kept_errors(lens: np.ndarray) -> np.ndarray:
         return np.take_along_axis(errors(lens), kept[..., None], axis=1).ravel()
 
+    def held_errors(lens: np.ndarray, hold: float) -> np.ndarray:
+        return np.append(kept_errors(lens), hold * lens[1:])
+
     starts = [np.array([np.log(focal), 0, 0, 0]) for focal in _FOCAL_STARTS]
     lens = min(starts, key=lambda start: np.linalg.norm(errors(start)))
     for _ in range(_ROUNDS):
@@ -41,12 +44,7 @@ def fit_scene(points: np.ndarray, frames: np.ndarray) -> Scene:
         kept = distances.argsort(axis=1)[:, : round(_KEPT * len(chosen))]
         # The noisier the maps, the more the lens is held to square pixels and a central principal point.
         hold = np.linalg.norm(kept_errors(lens))
-        lens = least_squares(
-            lambda own, hold=hold: np.append(kept_errors(own), hold * own[1:]),
-            lens,
-            bounds=(-3, 3),
-            max_nfev=8,
-        ).x
+        lens = least_squares(held_errors, lens, bounds=(-3, 3), max_nfev=8, args=(hold,)).x
     intrinsics = _intrinsics(lens, size)
     world_to_camera, _ = _solve(samples, pixels, kept, intrinsics)
     return Scene(

@@ -62,7 +62,7 @@ def probe(path: Path) -> Format:
         for packet in container.demux():
             if packet.pts is not None and packet.time_base:
                 end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base))
-            if packet.stream.index != stream.index or not packet.size:
+            if packet.stream_index != stream.index or not packet.size:
                 continue
             if packet.is_corrupt:
                 raise InputError(f"{path}: truncated in frame {stored}")
