@@ -19,7 +19,7 @@ from worldreel.media.images import read_image
 SEEDS, SPOILT = range(7), range(3)
 FLAWS = {
     "frozen": Frozen(),
-    "blur": Blurred(0.03),
+    "blur": Blurred(0.1),
     "flicker": Flicker(0.1),
     "shuffled": Shuffled(),
     "noisy depth": NoisyDepth(0.25),
