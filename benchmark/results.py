@@ -93,8 +93,9 @@ class Results:
 
     def only(self, methods: Collection[str]) -> "Results":
         """These methods in this order, compared on the clips that they share."""
-        for name in set(methods) - set(self.methods):
-            raise InputError(f"these results have no method {name!r}; {choices_hint(name, self.methods)}")
+        if unknown := sorted(set(methods) - set(self.methods)):
+            hint = choices_hint(unknown[0], self.methods)
+            raise InputError(f"these results have no method {unknown[0]!r}; {hint}")
         splits = {
             name: split.model_copy(
                 update={
