@@ -31,14 +31,15 @@ def to_channels_last(network: Network) -> Network:
 class Dense(nn.Module):
     """A frozen linear layer and its activation, bound to the device and type of `weight`.
 
-    On x86 it runs oneDNN's kernel, which can be twice as fast as torch's default.
+    With AVX-512 it runs oneDNN's kernel, which can be twice as fast as torch's default. With AVX2 alone
+    that kernel is the slower one.
     """
 
     def __init__(self, weight: Tensor, bias: Tensor | None, activation: str = "none") -> None:
         super().__init__()
         self.activate, self.activation, self.variant = _ACTIVATIONS[activation]
         self.weight, self.bias = weight.detach().contiguous(), None if bias is None else bias.detach()
-        if _has_onednn(weight):
+        if _suits_onednn(weight):
             self.weight = torch.ops.mkldnn._reorder_linear_weight(self.weight, _TYPICAL_ROWS)
 
     def forward(self, x: Tensor) -> Tensor:
@@ -50,11 +51,11 @@ class Dense(nn.Module):
         return self.activate(F.linear(x, self.weight, self.bias))
 
 
-def _has_onednn(weight: Tensor) -> bool:
+def _suits_onednn(weight: Tensor) -> bool:
     return (
         weight.is_cpu
         and torch.backends.mkldnn.is_available()
-        and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+        and torch.backends.cpu.get_cpu_capability() == "AVX512"
         and (weight.dtype == torch.float32 or torch.ops.mkldnn._is_mkldnn_bf16_supported())
     )
 

@@ -11,7 +11,7 @@ from worldreel.layers import Dense
 from worldreel.runtime import Runtime
 
 IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
-_CPU_BATCH_TOKENS = 1200  # Larger batches fall out of the processor's cache.
+_CPU_BATCH_TOKENS = 1700  # Larger batches fall out of the processor's cache.
 _QUICK_GELU = 1.702
 
 

@@ -4,6 +4,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from worldreel.layers import Dense
+
 _LEVELS = 4
 
 
@@ -13,14 +15,13 @@ class CorrelationPyramid:
     def __init__(self, source: Tensor, target: Tensor, radius: int) -> None:
         self.radius = radius
         _, channels, height, width = source.shape
-        source = source / channels**0.5
+        features = source[0].flatten(1).T / channels**0.5
         self.levels: list[tuple[Tensor, int, int]] = []
         for level in range(_LEVELS):
             # Pooling the features gives the pooled volume, for a fraction of the work.
             target = F.avg_pool2d(target, 2) if level else target
-            volume = F.conv2d(source, target[0].flatten(1).T.contiguous()[..., None, None])
-            rows = volume.permute(0, 2, 3, 1).reshape(height * width, -1)
-            self.levels.append((rows, target.shape[2], target.shape[3]))
+            volume = Dense(target[0].flatten(1).T, None)(features)
+            self.levels.append((volume, target.shape[2], target.shape[3]))
         self.cells = cell_grid(height, width, source.device)
         self.taps = torch.arange(-radius, radius + 2, device=source.device)
 
