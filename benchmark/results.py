@@ -52,6 +52,7 @@ class Column:
     clips: list[str]
     methods: dict[str, np.ndarray | Jackknife]
     missing: dict[str, int]  # Clips on which the method itself has no value.
+    partial: dict[str, int]  # Clips on which only some of its samples have one.
     flagged: dict[str, int]
     trivial: frozenset[str] = frozenset()  # Methods whose reference mostly stands still, which any path fits.
 
@@ -119,6 +120,23 @@ class Results:
         return {*self.run.controls, *self.run.splits[split].failed}
 
     @cached_property
+    def by_clip(self) -> pd.DataFrame:
+        """By split, metric, method and clip. Samples are averaged first, so that each clip counts once.
+
+        `solved` is the share of samples with a value. `is_broken` marks one that lacks it for no stated cause.
+        """
+        value, flag = self.clips["value"], self.clips["flag"]
+        marked = self.clips.assign(
+            solved=value.notna(),
+            is_flagged=(flag != "") & value.notna(),
+            is_still=flag.str.contains(STILL_REFERENCE, regex=False) & value.notna(),
+            is_broken=np.isinf(value) | (value.isna() & (flag == "")),
+        )
+        marks = dict.fromkeys(("is_flagged", "is_still", "is_broken"), "any")
+        grouped = marked.groupby(["split", "metric", "method", "clip"])
+        return grouped.agg({"value": "mean", "solved": "mean", **marks})
+
+    @cached_property
     def columns(self) -> dict[tuple[str, str], Column]:
         """By split and metric, in the order of the tables."""
         found = {
@@ -132,31 +150,31 @@ class Results:
         return METRICS[name]
 
     def _means(self) -> Iterator[Column]:
-        for (split, metric), rows in self.clips.groupby(["split", "metric"]):
-            # A clip's samples are averaged first, so that each clip counts once.
-            means = rows.groupby(["clip", "method"])["value"].mean()
-            table = means.unstack()
+        for (split, metric), rows in self.by_clip.groupby(level=["split", "metric"]):
+            table = rows["value"].droplevel(["split", "metric"]).unstack("method")
             ranked = table.drop(columns=list(self.set_aside(str(split))), errors="ignore")
             shared = table.loc[ranked.dropna(axis="columns", how="all").dropna().index].dropna(how="all")
-            flagged = rows[(rows["flag"] != "") & rows["value"].notna()]
-            still = flagged[flagged["flag"].str.contains(STILL_REFERENCE)].groupby("method")["clip"].nunique()
+            solved = rows["solved"]
+            marked = rows.assign(is_missing=solved == 0, is_partial=solved.between(0, 1, "neither"))
+            counts = marked.groupby(level="method").sum()
             yield Column(
                 str(split),
                 self._metric(str(metric)),
                 list(shared.index),
                 {method: shared[method].to_numpy() for method in table.columns},
-                dict(means.isna().groupby("method").sum()),
-                dict(flagged.groupby("method")["clip"].nunique()),
-                frozenset(
-                    str(method) for method, count in still.items() if 2 * count > table[method].count()
-                ),
+                dict(counts["is_missing"]),
+                dict(counts["is_partial"]),
+                dict(counts["is_flagged"]),
+                frozenset(counts.index[2 * counts["is_still"] > table.count()[counts.index]]),
             )
 
     def _distances(self) -> Iterator[Column]:
         for split, metric in {(own.split, own.metric) for own in self.run.distances}:
             cells = [own for own in self.run.distances if (own.split, own.metric) == (split, metric)]
             clips = self.run.splits[split].clips
-            yield Column(split, METRICS[metric], clips, {own.method: own.jackknife for own in cells}, {}, {})
+            yield Column(
+                split, METRICS[metric], clips, {own.method: own.jackknife for own in cells}, {}, {}, {}
+            )
 
     @property
     def summary(self) -> pd.DataFrame:

@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from benchmark.gate.findings import Finding, Report
@@ -81,15 +80,8 @@ def _names(results: Results, baseline: Results) -> dict[str, str]:
 
 def _records(results: Results) -> dict[tuple[str, str], _Records]:
     """By split and method."""
-    rows = results.clips
-    explained = rows["value"].isna() & (rows["flag"] != "")
-    by_clip = (
-        rows.assign(is_broken=~np.isfinite(rows["value"]) & ~explained)
-        .groupby(["split", "method", "metric", "clip"])
-        .agg({"value": "mean", "is_broken": "any"})
-    )
     found: dict[tuple[str, str], _Records] = {}
-    for (split, method, metric), table in by_clip.groupby(level=[0, 1, 2]):
+    for (split, metric, method), table in results.by_clip.groupby(level=[0, 1, 2]):
         found.setdefault((str(split), str(method)), {})[str(metric)] = table.droplevel([0, 1, 2])
     for own in results.run.distances:
         found.setdefault((own.split, own.method), {})[own.metric] = own.jackknife

@@ -52,15 +52,14 @@ def judge_distance(place: Finding, ours: Jackknife, baseline: Jackknife, margin:
 
 
 def judge_clips(place: Finding, ours: pd.DataFrame, baseline: pd.DataFrame, margin: Margin) -> Finding:
-    """Each side is indexed by clip. `is_broken` marks a value that is not finite and has no stated cause."""
+    """Each side is its part of `Results.by_clip`, indexed by clip."""
     if absent := sorted(set(baseline.index) - set(ours.index)):
         return replace(place, verdict="fail", reason=f"no record for {some(absent)}")
     for side, whose in (ours, ""), (baseline, " in the baseline"):
         if broken := list(side.index[side["is_broken"]]):
             return replace(place, verdict="fail", reason=f"not a number{whose} for {some(broken)}")
     both = pd.DataFrame({"baseline": baseline["value"], "value": ours["value"]})
-    lost = both["value"].isna() & both["baseline"].notna()
-    gained = both["value"].notna() & both["baseline"].isna()
+    unsolved = baseline["solved"].sub(ours["solved"], fill_value=0)
     finding = replace(place, reason="no clip has a value on both sides", clips=0)
     if len(paired := both.dropna()):
         changes = (paired["value"] - paired["baseline"]).to_numpy()
@@ -75,12 +74,12 @@ def judge_clips(place: Finding, ours: pd.DataFrame, baseline: pd.DataFrame, marg
             worst=tuple(ClipChange(*row) for row in worst.itertuples(name=None)),
         )
         finding = _decided(measured, margin, not changes.any())
-    if finding.verdict == "fail" or not lost.any():
+    if finding.verdict == "fail" or not (unsolved > 0).any():
         return finding
-    coverage = share_difference(lost.to_numpy(float) - gained.to_numpy(float))
+    coverage = share_difference(unsolved.to_numpy())
     return replace(
         finding,
         verdict="fail" if coverage.low > _SOLVED_MARGIN else "inconclusive",
-        reason=f"no longer has a value for {some(both.index[lost])}",
+        reason=f"no longer has a value for {some(unsolved.index[unsolved > 0])}",
         clips_needed=None,
     )

@@ -14,6 +14,7 @@ from worldreel.media.format import Crop, Format, Window, check_limits
 _CROP_COLUMNS = ("crop_top", "crop_left", "crop_height", "crop_width")
 _FORMAT_COLUMNS = ("frames", "height", "width", "fps")
 _WINDOW_COLUMNS = ("start", "step", *_CROP_COLUMNS, *_FORMAT_COLUMNS)
+_LIKE_PROMPT = {"caption", "captions", "description", "prompts", "text"}
 MOTION_DECIMALS = 5
 
 
@@ -48,7 +49,13 @@ def read_manifest(path: Path) -> Split:
     """Only `clip` is required. Clips come in the order of their ids, whatever the order of the rows."""
     clips: dict[str, Entry] = {}
     faults = Faults()
-    for row in read_rows(path, ["clip"]):
+    rows = read_rows(path, ["clip"])
+    if rows and "prompt" not in rows[0].cells and (near := sorted(_LIKE_PROMPT & rows[0].cells.keys())):
+        raise InputError(
+            f"{path}: has a column `{near[0]}` and none named `prompt`; "
+            "rename it, or add an empty `prompt` column to generate without text"
+        )
+    for row in rows:
         with faults.collect():
             clip = clip_id(unescape(row.text("clip")))
             if not clip or clip.startswith(".") or "/" in clip or "\\" in clip:

@@ -3,6 +3,7 @@
 import random
 import tempfile
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -86,13 +87,11 @@ def _feature_gaps(
     folder: Path, submitted: Results, out: Path, again: Results, chosen: list[str]
 ) -> dict[str, float]:
     fresh = {(own.method, own.metric): own for own in again.run.distances}
-    gaps = {}
+    gaps, read = {}, lru_cache(4)(read_arrays)  # Methods share the real side.
     for own in submitted.run.distances:
         new = fresh[own.method, own.metric]
         for whose, files in (own.method, (own.generated, new.generated)), ("real", (own.real, new.real)):
-            sides = [
-                read_arrays(home / FEATURES / file) for home, file in zip((folder, out), files, strict=True)
-            ]
+            sides = [read(home / FEATURES / file) for home, file in zip((folder, out), files, strict=True)]
             for clip in set(chosen) & set(submitted.run.splits[own.split].clips):
                 rows = (side["features"][side["clip"] == clip] for side in sides)
                 gaps[f"{whose}, {clip}, {own.metric} on {own.split}"] = feature_gap(*rows)

@@ -170,7 +170,9 @@ def coverage_notes(columns: list[Column], results: Results) -> list[str]:
             parts.append(
                 f"compared on {column.n} of {total} clips; without a value: {_counts(column.missing)}"
             )
-        if column.flagged:
+        if any(column.partial.values()):
+            parts.append(f"clips with a value for only some of their samples: {_counts(column.partial)}")
+        if any(column.flagged.values()):
             parts.append(f"clips with a still or straight path: {_counts(column.flagged)}")
         if column.trivial:
             parts.append(

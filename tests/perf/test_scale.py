@@ -1,6 +1,7 @@
 """Each command and its function, on a tiny input, a usual one, and ten times that."""
 
 import itertools
+import re
 import shutil
 from dataclasses import replace
 
@@ -8,8 +9,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from baselines.registry import generator_named
 from benchmark.gate.check import check
+from benchmark.generate import generate
 from benchmark.merging import load_merged
+from benchmark.pair import score_pair
 from benchmark.records import MetricRecord
 from benchmark.report.site import write_site
 from benchmark.scoring.options import ScoreOptions
@@ -22,6 +26,7 @@ from benchmark.submissions.archive import pack
 from benchmark.suites.run import run_suite
 from benchmark.suites.suite import load_suite
 from benchmark.tables.render import render
+from benchmark.weights import verify
 from metrics.catalog import METRICS
 from metrics.protocols import Protocol
 from tests.support.browser import chromium, opened
@@ -29,11 +34,18 @@ from tests.support.footage import footage, write_clips
 from tests.support.outside import controls, write_suite
 from tests.support.processes import measured
 from tests.support.records import made_up
+from tests.support.tiny_models import TRAINING
+from worldreel.data.procedural.render import procedural_sample
 from worldreel.data.sets.catalogue import DataSet, Origin
 from worldreel.flow.estimators import estimator_named
 from worldreel.labels.prepare import Recipe, prepare_shots
 from worldreel.media.format import Format
+from worldreel.media.images import write_image
 from worldreel.media.resize import resize_image
+from worldreel.scene import Scene, geometry_frames
+from worldreel.training.config import load_config
+from worldreel.training.train import train
+from worldreel.viewing.point_cloud import write_recording
 
 PER_CLIP = [name for name in Protocol("lite").recipes if METRICS[name].kind == "mean"][:12]
 
@@ -103,6 +115,50 @@ def test_splits_labels_and_suites(size, both, tmp_path):
     suite = write_suite(tmp_path / "suite.toml", controls("pan"), size)
     both(label, ["run", suite, "--out", tmp_path / "e"], lambda: run_suite(load_suite(suite), tmp_path / "f"))
     assert (tmp_path / "e/clips.csv").read_bytes() == (tmp_path / "f/clips.csv").read_bytes()
+
+
+@pytest.mark.parametrize("format", ["5x64x96@8", "49x480x720@8", "490x480x720@8"])
+def test_scenes(format, both, tmp_path):
+    shape = Format.parse(format)
+    sample = procedural_sample(0, replace(shape, frames=2))
+    frames = geometry_frames(shape.frames)
+    cameras = np.tile(np.eye(4), (len(frames), 1, 1))
+    cameras[:, :3, 3] = np.random.default_rng(0).normal(0, 0.01, (len(frames), 3)).cumsum(axis=0)
+    scene = Scene(frames, cameras, sample.scene.depth[frames * 0], sample.scene.intrinsics[frames * 0])
+    video = write_clips(tmp_path, {"clip": [sample.video[0]] * shape.frames}, lossless=False) / "clip.mp4"
+    scene.save(file := video.with_suffix(".npz"))
+    both(format, ["geometry", file, file], lambda: score_pair(file, file))
+    both(format, ["view", video], lambda: write_recording(video, tmp_path / "again.rrd"))
+    assert score_pair(file, file)["depth_delta1"] == 100
+
+
+@pytest.mark.parametrize("size", [(64, 96), (1080, 1920)])
+def test_generating(size, both, tmp_path):
+    write_image(image := tmp_path / "image.png", footage("bigbuckbunny", 0, 1, size)[0])
+    both(
+        f"nano from an image of {size[0]}x{size[1]}",
+        ["generate", "worldreel-nano", "--image", image, "--out", tmp_path / "a"],
+        lambda: generate(lambda: generator_named("worldreel-nano"), image, "", tmp_path / "b"),
+    )
+    assert (tmp_path / "a/image-0.mp4").read_bytes() == (tmp_path / "b/image-0.mp4").read_bytes()
+
+
+@pytest.mark.parametrize("times", [1, 10, 100])
+def test_training(times, both, tmp_path):
+    text = re.sub(r"(?<=\bprocedural = )6|(?<=\{ steps = )4", lambda n: str(int(n[0]) * times), TRAINING)
+    (config := tmp_path / "tiny.toml").write_text(text.replace("every = 2", "every = 100"))
+    both(
+        f"a tiny model on {6 * times} clips for {12 * times} steps",
+        ["train", config, "--out", tmp_path / "a"],
+        lambda: train(load_config(str(config), None), tmp_path / "b"),
+    )
+    assert (tmp_path / "a/models/full/model_index.json").exists()
+
+
+def test_weights(both, lite_weights):
+    both("list", ["weights", "list", "--weights", lite_weights])
+    arguments = "weights", "verify", "--protocol", "lite", "--weights", lite_weights
+    both("verify", arguments, lambda: verify(lite_weights, "lite"))
 
 
 def records(names, clips, noise=0):

@@ -3,6 +3,7 @@ from dataclasses import replace
 from xml.etree import ElementTree
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from benchmark.gate.check import compare
@@ -37,6 +38,16 @@ def gate(cli, tmp_path):
         return cli("check", tmp_path / "new", "--against", tmp_path / "base", *options)
 
     return check
+
+
+@pytest.mark.parametrize(("unsolved", "verdict"), [(0, "pass"), (1, "inconclusive"), (20, "fail")])
+def test_an_unsolved_sample_does_not_hide_behind_a_solved_one(unsolved, verdict):
+    baseline = replace(
+        run(), clips=pd.concat([run().clips.assign(sample=n) for n in (0, 1)], ignore_index=True)
+    )
+    results = edited(baseline, "subject_consistency", slice(unsolved), value=np.nan, flag="not solved")
+    assert [own.verdict for own in compare(results, baseline).findings] == ["pass", verdict]
+    assert results.columns["general", "subject_consistency"].partial == {"ours": unsolved}
 
 
 @pytest.mark.parametrize(("level", "code"), [(0.8, 0), (0.9, 0), (0.79, 0), (0.77, 1)])

@@ -50,6 +50,7 @@ def test_ids_alone_are_enough_and_stay_text(tmp_path):
         ("clip\na\na\n", "row 3: clip 'a' is listed twice"),
         ("clip\nfolder/a\n", "row 2: `clip`"),
         ("clip,prompt\na,one, two\n", "not a readable table"),
+        ("clip,Caption\na,a dog\n", "column `caption` and none named `prompt`"),
         ("clip,clip\na,b\n", "same name"),
         ("clip,video\na,../a.mp4\n", "inside the data set's root"),
         ("clip,start\na,4\n", "row 2: `frames`"),
