@@ -123,7 +123,7 @@ class Results:
     def by_clip(self) -> pd.DataFrame:
         """By split, metric, method and clip. Samples are averaged first, so that each clip counts once.
 
-        `solved` is the share of samples with a value. `is_broken` marks one that lacks it for no stated cause.
+        `solved` is the share of samples with a value. `is_broken` marks a lack without a stated cause.
         """
         value, flag = self.clips["value"], self.clips["flag"]
         marked = self.clips.assign(

@@ -35,7 +35,7 @@ def _open(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
             stream = container.streams.best("video")
             if not isinstance(stream, av.VideoStream) or stream.codec_context is None:
                 raise InputError(f"{path}: holds no video stream")
-            check_limits(path, stream.frames, stream.height, stream.width)
+            check_limits(path, stream.frames, stream.codec_context.height, stream.codec_context.width)
             yield container, stream
     except av.FFmpegError as error:
         raise InputError(f"{path}: not a readable video; it may be truncated ({error.strerror})") from error
@@ -67,7 +67,7 @@ def probe(path: Path) -> Format:
             if packet.is_corrupt:
                 raise InputError(f"{path}: truncated in frame {stored}")
             stored += 1
-            check_limits(path, stored, stream.height, stream.width)
+            check_limits(path, stored, stream.codec_context.height, stream.codec_context.width)
             if not packet.is_discard:
                 shown += 1
                 if packet.pts is not None and packet.time_base:
@@ -115,12 +115,13 @@ def write_video(
         options = {"crf": str(0 if lossless else crf), "preset": "veryfast", "threads": "1", "mbtree": "0"}
         stream = container.add_stream("libx264rgb" if lossless else "libx264", rate, options)
         assert isinstance(stream, av.VideoStream)
+        codec = stream.codec_context
         for number, frame in enumerate(frames):
             if number == 0:
-                stream.height, stream.width = frame.shape[:2]
-                odd = stream.height % 2 or stream.width % 2
-                stream.pix_fmt = "rgb24" if lossless else "yuv444p" if odd else "yuv420p"
+                codec.height, codec.width = frame.shape[:2]
+                odd = codec.height % 2 or codec.width % 2
+                codec.pix_fmt = "rgb24" if lossless else "yuv444p" if odd else "yuv420p"
                 if not lossless:
-                    stream.codec_context.colorspace = _BT601
+                    codec.colorspace = _BT601
             container.mux(stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(frame), "rgb24")))
         container.mux(stream.encode())
