@@ -153,7 +153,9 @@ class _Network(nn.Module):
         pair = pair - mean
         level = pair.to(self.feat_encoder.conv1.weight.dtype)
         first, second = (self.feat_encoder(frame) for frame in level.split(1))
-        pyramids = [CorrelationPyramid(first, second, 3), CorrelationPyramid(second, first, 3)]
+        pyramids = [
+            CorrelationPyramid(*own, radius=3, look_ups=3) for own in ((first, second), (second, first))
+        ]
         levels = [level := stage(level) for stage in self.encoder.values()]
 
         decoded = self.decoder4(_join(level[:1], level[1:], torch.full_like(level[:1, :1], 0.5)))

@@ -85,7 +85,7 @@ class Raft:
     def padded_flow(self, first: np.ndarray, first_features: Tensor, second_features: Tensor) -> Tensor:
         """(2, H, W) float32 flow on the frame padded to multiples of 8."""
         update = self.network.update_block
-        pyramid = CorrelationPyramid(first_features, second_features, radius=4)
+        pyramid = CorrelationPyramid(first_features, second_features, radius=4, look_ups=ITERATIONS)
         hidden, context = self.network.context_encoder(self._prepare(first)[0]).split(_WIDTH, dim=1)
         hidden, context = hidden.tanh(), context.relu()
         context_terms = [gru.context(context) for gru in self.grus]
