@@ -1,5 +1,6 @@
 """The verbs, and the exit code of each kind of failure."""
 
+import gc
 import io
 import sys
 import traceback
@@ -50,6 +51,15 @@ for verb in (
     app.command()(verb)
 app.add_typer(split.app, name="split")
 app.add_typer(weights.app, name="weights")
+
+
+def program() -> None:
+    """`main`, in a process of its own. Collecting among torch's modules takes seconds, and frees nothing."""
+    gc.set_threshold(100_000)
+    try:
+        main()
+    finally:
+        gc.freeze()
 
 
 def main(arguments: list[str] | None = None) -> None:
