@@ -2,7 +2,6 @@
 
 import logging
 import os
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -14,6 +13,7 @@ from distributed import Client, Nanny, Scheduler, Security, SpecCluster, as_comp
 from benchmark.workers import Item, Result, release
 from worldreel.errors import InputError, RunError
 from worldreel.files import cache_root
+from worldreel.parallel import CORES
 from worldreel.progress import note
 
 _LOOPBACK = "127.0.0.1"
@@ -37,9 +37,8 @@ def _environments(count: int) -> list[dict[str, str]]:
     """Each worker gets its share of the cores and, where there are GPUs, one of them."""
     import torch
 
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     names = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
-    threads = dict.fromkeys(names, str(max(1, cores // count)))
+    threads = dict.fromkeys(names, str(max(1, CORES // count)))
     if not (gpus := torch.cuda.device_count()):
         return [threads] * count
     if count > gpus:
@@ -101,7 +100,7 @@ class Cluster:
         return self._client
 
     def map(
-        self, job: Callable[[Item], Result], items: Sequence[Item]
+        self, job: Callable[[Item], Result], items: Sequence[Item], threads: int = 1
     ) -> Iterator[tuple[Item, Result | Exception]]:
         if not items:
             return

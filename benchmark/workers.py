@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any, Protocol, TypeVar
 
 from worldreel.errors import InputError
+from worldreel.parallel import run_each
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -15,22 +16,26 @@ _RESIDENT: dict[str, Any] = {}
 
 class Workers(Protocol):
     def map(
-        self, job: Callable[[Item], Result], items: Sequence[Item]
+        self, job: Callable[[Item], Result], items: Sequence[Item], threads: int = 1
     ) -> Iterator[tuple[Item, Result | Exception]]:
-        """Each item with its result or its error, in no fixed order."""
+        """Each item with its result or its error, in no fixed order. A process may run `threads` at once."""
 
 
 class InProcess:
     def map(
-        self, job: Callable[[Item], Result], items: Sequence[Item]
+        self, job: Callable[[Item], Result], items: Sequence[Item], threads: int = 1
     ) -> Iterator[tuple[Item, Result | Exception]]:
+        def attempt(item: Item) -> Result | Exception:
+            try:
+                return job(item)
+            except Exception as error:
+                return error
+
         try:
-            for item in items:
-                try:
-                    outcome: Result | Exception = job(item)
-                except Exception as error:
-                    outcome = error
-                yield item, outcome
+            if threads > 1:
+                yield from ((item, done.result()) for item, done in run_each(attempt, items, threads, None))
+            else:  # In this thread, Ctrl-C stops even a network's long pass.
+                yield from ((item, attempt(item)) for item in items)
         finally:
             release()
 

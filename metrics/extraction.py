@@ -14,6 +14,7 @@ from metrics.recipe import Backbone, Feature
 from worldreel.errors import Faults, RunError
 from worldreel.files import Arrays
 from worldreel.media.clip import Clip
+from worldreel.parallel import stop_if_abandoned
 from worldreel.weights.file import LocalWeights, WeightFile
 
 CHUNK_BYTES, CHUNK_FRAMES = 2**24, 64
@@ -51,6 +52,7 @@ class Extraction:
                 extractors = [self._start(feature, clip, inputs) for feature, inputs in wanted]
                 if any(feature.needs_pixels for feature, _ in wanted):
                     for chunk in _chunks(clip):
+                        stop_if_abandoned()
                         for extractor in extractors:
                             extractor.feed(chunk)
                 return [extractor.finish() for extractor in extractors]

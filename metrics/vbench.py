@@ -46,7 +46,7 @@ def top_mean(magnitudes: np.ndarray) -> float:
 
 def flow_strength(flow: np.ndarray, short_side: int) -> float:
     """How far an (H, W, 2) flow moves its fastest pixels. Above 1, the pair of frames counts as moving."""
-    return top_mean(np.linalg.norm(flow, axis=-1)) / (6 * short_side / 256)
+    return top_mean(np.sqrt(flow[..., 0] ** 2 + flow[..., 1] ** 2)) / (6 * short_side / 256)
 
 
 def dynamic_verdict(strengths: np.ndarray, pairs: int) -> bool | None:

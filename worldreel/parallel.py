@@ -2,16 +2,25 @@
 
 import itertools
 import os
+import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import nullcontext
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, nullcontext
 from typing import TypeVar
 
 from worldreel.progress import progress_bar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-DEFAULT_WORKERS = min(4, os.cpu_count() or 1)
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+DEFAULT_WORKERS = min(4, CORES)
+_THREAD = threading.local()
+
+
+def stop_if_abandoned() -> None:
+    """For long jobs to call now and then, since Ctrl-C reaches only the main thread."""
+    if hasattr(_THREAD, "abandoned") and _THREAD.abandoned.is_set():
+        raise CancelledError
 
 
 def run_each(
@@ -25,7 +34,10 @@ def run_each(
     waiting = iter(items)
     running: dict[Future[Result], Item] = {}
     bar = progress_bar(description, len(items)) if description else nullcontext(lambda: None)
-    with bar as advance, ThreadPoolExecutor(workers) as pool:
+    abandoned = threading.Event()
+    pool = ThreadPoolExecutor(workers, initializer=setattr, initargs=(_THREAD, "abandoned", abandoned))
+    with bar as advance, pool, ExitStack() as on_exit:
+        on_exit.callback(abandoned.set)
         while True:
             running |= {
                 pool.submit(job, item): item for item in itertools.islice(waiting, workers - len(running))

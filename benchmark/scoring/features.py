@@ -3,10 +3,9 @@
 import uuid
 import zipfile
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any
 
 from benchmark.scoring.cases import Case
 from benchmark.scoring.options import ScoreOptions
@@ -17,8 +16,12 @@ from worldreel.errors import Faults
 from worldreel.files import Arrays, cache_path, digest, write_arrays
 from worldreel.media.clip import Clip
 from worldreel.npz import read_arrays
+from worldreel.parallel import CORES
 from worldreel.progress import note, progress_bar
 from worldreel.weights.file import LocalWeights, WeightFile
+
+_Needs = dict[Path, tuple[Feature, Case]]  # Of one clip, by their place in the cache.
+_THREADS = min(CORES, 8)  # More would mostly wait for the interpreter.
 
 
 class FeatureStore:
@@ -47,8 +50,8 @@ class FeatureStore:
         return self._read(self.path(feature, case))
 
     def fill(self, needs: Iterable[tuple[Feature, Case]], workers: Workers) -> None:
-        """Extract what the cache lacks, in one pass a clip. Each clip is stored as soon as it is done."""
-        passes: dict[str, dict[Path, tuple[Feature, Case]]] = defaultdict(dict)
+        """Extract what the cache lacks. Each clip is stored as soon as it is done."""
+        passes: dict[str, _Needs] = defaultdict(dict)
         for feature, case in needs:
             passes[case.clips[feature.of].pixel_key][self.path(feature, case)] = feature, case
         missing = [
@@ -57,24 +60,47 @@ class FeatureStore:
         ]
         missing = [own for own in missing if own]
         note(f"Clips and images: {len(passes) - len(missing)} in the cache, {len(missing)} to score.")
-        if not missing:
-            return
-        features = list(
-            {feature.backbone: feature for own in missing for feature, _ in own.values()}.values()
-        )
-        job = partial(_extract, (features, self.weights, self.device, self.precision), uuid.uuid4().hex)
+        # A network uses every core for one clip. The rest mostly uses one, so those clips go side by side.
+        with_networks, without = _divide(missing)
         faults = Faults()
-        with progress_bar("Scoring", len(missing)) as advance:
-            for _, error in workers.map(job, missing):
-                with faults.collect():  # Damage inside a file shows only now. The other clips go on.
-                    if error:
-                        raise error
-                advance()
+        if with_networks:
+            job = partial(_extract, partial(resident, uuid.uuid4().hex, self._loader(with_networks)))
+            _follow("Scoring", workers.map(job, with_networks), len(with_networks), faults)
+        if without:
+            job = partial(_extract, self._loader(without))
+            _follow("Scoring without networks", workers.map(job, without, _THREADS), len(without), faults)
         faults.raise_if_any()
 
+    def _loader(self, passes: list[_Needs]) -> Callable[[], Extraction]:
+        features = {feature.backbone: feature for own in passes for feature, _ in own.values()}
+        return partial(Extraction, list(features.values()), self.weights, self.device, self.precision)
 
-def _extract(networks: tuple[Any, ...], key: str, needs: dict[Path, tuple[Feature, Case]]) -> None:
-    extract = resident(key, lambda: Extraction(*networks))
+
+def _divide(passes: list[_Needs]) -> tuple[list[_Needs], list[_Needs]]:
+    """The work with networks, and the rest. All that reads a clip's pixels stays together, to decode once."""
+    with_networks, without = [], []
+    for needs in passes:
+        if any(feature.weights for feature, _ in needs.values()):
+            with_networks.append({path: need for path, need in needs.items() if need[0].needs_pixels})
+            needs = {path: need for path, need in needs.items() if not need[0].needs_pixels}
+        if needs:
+            without.append(needs)
+    return with_networks, without
+
+
+def _follow(
+    title: str, outcomes: Iterable[tuple[_Needs, Exception | None]], total: int, faults: Faults
+) -> None:
+    with progress_bar(title, total) as advance:
+        for _, error in outcomes:
+            with faults.collect():  # Damage inside a file shows only now. The other clips go on.
+                if error:
+                    raise error
+            advance()
+
+
+def _extract(load: Callable[[], Extraction], needs: _Needs) -> None:
+    extract = load()
     # The same pixels at another rate are another clip to the motion metrics.
     by_rate = defaultdict(list)
     for path, (feature, case) in needs.items():

@@ -42,7 +42,7 @@ def measure(methods: Sequence[Path], out: Path, options: ScoreOptions, workers: 
     store = FeatureStore(weights, options)
     store.fill(_needs(plan), workers)
 
-    clips = pd.DataFrame(list(_clip_rows(plan, store)), columns=list(CLIP_COLUMNS))
+    clips = pd.DataFrame(list(_clip_rows(plan, store)), columns=list(CLIP_COLUMNS)).astype(CLIP_COLUMNS)
     rows = defaultdict(list)
     for case in evenly_sampled(plan.cases):
         rows[case.split, case.method].append(case)

@@ -152,7 +152,7 @@ def test_training(times, both, tmp_path):
         ["train", config, "--out", tmp_path / "a"],
         lambda: train(load_config(str(config), None), tmp_path / "b"),
     )
-    assert (tmp_path / "a/models/full/model_index.json").exists()
+    assert len(list(tmp_path.glob("[ab]/models/full-*/model_index.json"))) == 2
 
 
 def test_weights(both, lite_weights):

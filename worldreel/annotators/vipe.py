@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -16,11 +17,13 @@ from worldreel.errors import InputError, RunError
 from worldreel.files import cache_root, digest
 from worldreel.media.clip import Clip
 from worldreel.npz import read_arrays
+from worldreel.parallel import stop_if_abandoned
 from worldreel.processes import last_line, run_logged
 from worldreel.scene import Scene
 
 _PRESET = "default"
 _NAME = "clip"
+_GPU = threading.Lock()  # Clips are worked on side by side, but one ViPE fills a GPU.
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,9 @@ class VipeAnnotator:
         command = [_executable(), "infer", f"{_NAME}.mp4", "--output", "out", "--pipeline", _PRESET]
         limit = self.start_seconds + self.seconds_per_frame * clip.format.frames
         log.unlink(missing_ok=True)
-        run_logged(f"{clip.path}: ViPE", command, folder, log, limit)
+        with _GPU:
+            stop_if_abandoned()
+            run_logged(f"{clip.path}: ViPE", command, folder, log, limit)
 
 
 def _executable() -> str:

@@ -1,5 +1,8 @@
 """OpenCV's DIS optical flow: no weights, and milliseconds a pair."""
 
+from functools import lru_cache
+from threading import get_ident
+
 import cv2
 import numpy as np
 
@@ -19,6 +22,12 @@ def to_grey(frame: np.ndarray, size: tuple[int, int]) -> np.ndarray:
 
 def dis_flow(first: np.ndarray, second: np.ndarray, *, fine: bool = False) -> np.ndarray:
     """(H, W, 2) flow between grey frames, solved at half their size, or at their full size if `fine`."""
+    return _solver(get_ident(), first.shape, fine).calc(first, second, None)  # type: ignore[call-overload]
+
+
+@lru_cache(maxsize=16)
+def _solver(thread: int, size: tuple[int, ...], fine: bool) -> cv2.DISOpticalFlow:
+    """Each keeps its buffers from pair to pair, so it serves one thread and one size."""
     solver = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
     solver.setFinestScale(0 if fine else 1)
-    return solver.calc(first, second, None)  # type: ignore[call-overload]
+    return solver

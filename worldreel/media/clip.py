@@ -12,6 +12,7 @@ from worldreel.files import digest, file_digest, remembered
 from worldreel.media.format import DEFAULT_FPS, Crop, Format, Window, check_limits
 from worldreel.media.images import IMAGE_SUFFIXES, checked_size, frame_files, read_image
 from worldreel.media.resize import resize_image
+from worldreel.parallel import stop_if_abandoned
 
 VIDEO_SUFFIXES = frozenset(
     {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".gif", ".mpg", ".mpeg", ".wmv", ".flv", ".ogv", ".y4m"}
@@ -88,6 +89,7 @@ class Clip:
 
             decoded = decode(self.path, set(numbers))
         for number in numbers:
+            stop_if_abandoned()
             frame = next(decoded, None)
             if frame is None:
                 raise InputError(f"{self.path}: damaged; frame {number} of {self.stored.frames} is missing")

@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 import torch
 
+from tests.support.footage import footage
 from worldreel.data.procedural.render import procedural_sample
 from worldreel.errors import InputError
+from worldreel.flow.dis import dis_flow, to_grey
 from worldreel.flow.estimators import estimator_named
 from worldreel.flow.raft_weights import RAFT_THINGS
 from worldreel.flow.sea_raft import SEA_RAFT_SPRING, sea_raft_network
@@ -60,3 +62,11 @@ def test_sea_raft_gives_ptlflow_s_flow_and_the_uncertainty_that_it_trains(tmp_pa
     np.testing.assert_allclose(flow, outputs["flows"][0, 0].permute(1, 2, 0), rtol=1e-3, atol=0.01)
     np.testing.assert_allclose(uncertainty, log_scale.exp() / 2, rtol=1e-3)
     assert estimator(*video[:, :, :131]).flow.shape == (128, 131, 2)
+
+
+@pytest.mark.parametrize("fine", [False, True])
+def test_dis_remembers_nothing_of_earlier_pairs(fine):
+    greys = [to_grey(frame, (128, 185)) for frame in footage(size=(128, 185))]
+    before = dis_flow(greys[0], greys[1], fine=fine)
+    dis_flow(greys[8], greys[2], fine=fine)
+    assert np.array_equal(dis_flow(greys[0], greys[1], fine=fine), before)
