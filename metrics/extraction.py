@@ -1,5 +1,6 @@
 """One pass over a clip: decoded once, in chunks, which all of its extractors share."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
@@ -68,7 +69,10 @@ class Extraction:
 def _chunks(clip: Clip) -> Iterator[np.ndarray]:
     """The next chunk is decoded while this one is in use."""
     frames = clip.frames()
-    length = min(max(CHUNK_BYTES // (3 * clip.format.height * clip.format.width), 1), CHUNK_FRAMES)
+    most = min(max(CHUNK_BYTES // (3 * clip.format.height * clip.format.width), 1), CHUNK_FRAMES)
+    length = math.ceil(
+        clip.format.frames / math.ceil(clip.format.frames / most)
+    )  # A small last batch is slow.
     with ThreadPoolExecutor(1) as decoder:
         upcoming = decoder.submit(lambda: np.array(list(islice(frames, length))))
         while len(chunk := upcoming.result()):

@@ -51,6 +51,16 @@ class Dense(nn.Module):
         return self.activate(F.linear(x, self.weight, self.bias))
 
 
+class Pointwise(Dense):
+    """A convolution with one tap, as the linear layer that it is. It gives channels last."""
+
+    def __init__(self, conv: nn.Conv2d | nn.Conv3d) -> None:
+        super().__init__(conv.weight.flatten(1), conv.bias)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return super().forward(x.movedim(1, -1)).movedim(-1, 1)
+
+
 def _suits_onednn(weight: Tensor) -> bool:
     return (
         weight.is_cpu

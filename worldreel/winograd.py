@@ -1,25 +1,30 @@
-"""Wide convolutions by Winograd's method, which needs a fifth to a third of the multiplications."""
+"""Wide convolutions by Winograd's method, which needs a fifth to a half of the multiplications."""
+
+import math
 
 import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-_TILE = 6  # Outputs along each axis. With more, rounding errors grow quickly.
-_POINTS = (0, 1, -1, 2, -0.5, -2, 0.5, 0.75, -4 / 3)
-_LEAST_CHANNELS = 56  # Below this the transforms cost what they save.
+from worldreel.layers import Pointwise
+
+_TILES = (4, 5, 6)  # Outputs along each axis. With more, rounding errors grow quickly.
+_POINTS = (0, 1, -1, 2, -0.5, -2, 0.5, 0.75, -4 / 3, -0.75, 4 / 3)
+_LEAST_WEIGHTS = 48 * 64  # For each tap. Below this the transforms cost what they save.
+_TILES_AT_ONCE = 400  # Enough for fast matrix products, and few enough for the cache.
 
 
-def _transforms(taps: int) -> list[Tensor]:
+def _transforms(taps: int, tile: int) -> list[Tensor]:
     """For the inputs, the kernel and the outputs along one axis, from polynomial interpolation."""
     if taps == 1:
         return [torch.eye(1, dtype=torch.float64)] * 3
-    size = _TILE + taps - 1
+    size = tile + taps - 1
 
     def evaluation(terms: int) -> np.ndarray:
         return np.vstack([np.vander(_POINTS[: size - 1], terms, increasing=True), np.eye(terms)[-1]])
 
-    matrices = np.linalg.inv(evaluation(size)).T, evaluation(taps), evaluation(_TILE).T
+    matrices = np.linalg.inv(evaluation(size)).T, evaluation(taps), evaluation(tile).T
     return [torch.from_numpy(matrix).contiguous() for matrix in matrices]
 
 
@@ -28,61 +33,89 @@ def _each(matrix: Tensor, blocks: Tensor, out: Tensor | None = None) -> Tensor:
     return torch.bmm(matrix.expand(len(blocks), -1, -1), blocks, out=out)
 
 
-class Winograd(nn.Module):
-    """A frozen float32 convolution that keeps its input's size. It takes and gives channels last."""
+class _Tiled:
+    """Convolves (rows, frames, columns, channels) with (rows, frames, columns, inputs, outputs).
 
-    def __init__(self, conv: nn.Conv2d) -> None:
-        super().__init__()
-        self.axes = (1, 0, 2) if conv.kernel_size[0] == 1 else (0, 1, 2)  # A flat kernel is stood upright.
-        weight = conv.weight.permute(2, 3, 1, 0).permute(*self.axes, 3).double()
-        self.taps = weight.shape[:2]
-        inward, kernel, outward = zip(*map(_transforms, self.taps), strict=True)
+    Only rows and columns are transformed. Taps in time are summed between the transforms.
+    """
+
+    def __init__(self, weight: Tensor, tile: int) -> None:
+        inward, kernel, outward = zip(*(_transforms(taps, tile) for taps in weight.shape[:3:2]), strict=True)
         self.inward, self.outward = ([matrix.float() for matrix in pair] for pair in (inward, outward))
-        self.kernel = torch.einsum("py,qx,yxio->qpio", *kernel, weight).flatten(0, 1).float().contiguous()
+        spectra = torch.einsum("py,qx,ytxio->tqpio", *kernel, weight.double())
+        self.kernels = spectra.float().flatten(1, 2).contiguous()
+
+    def __call__(self, x: Tensor, padding: list[int], bias: Tensor, out: Tensor) -> None:
+        (height, count, width, _), (top, first, left), (tile, step) = (
+            out.shape,
+            padding,
+            map(len, self.outward),
+        )
+        rows, columns = math.ceil(height / tile), math.ceil(width / step)
+        padded = F.pad(x, (0, 0, left, left + -width % step, first, first, top, top + -height % tile))
+        strips = padded.flatten(1, 2).unfold(0, len(self.inward[0]), tile).mT
+        band = math.ceil(rows / math.ceil(rows * count * columns / _TILES_AT_ONCE))
+        for own, target in zip(strips.split(band), out.split(band * tile), strict=True):
+            outputs = self._outputs(self._spectra(own, padded.shape[1], columns))
+            torch.add(outputs[: len(target), :count, :width], bias, out=target)
+
+    def _spectra(self, strips: Tensor, frames: int, columns: int) -> Tensor:
+        """(strips, frames, columns, points, channels), from rows of tiles."""
+        (down, across), step, channels = self.inward, len(self.outward[1]), strips.shape[-1]
+        spectra = strips.new_empty(len(strips), frames, columns, len(across) * len(down), channels)
+        for strip, row in zip(strips, spectra, strict=True):
+            if step == 1:
+                _each(down, strip, row.flatten(0, 1))
+                continue
+            windows = _each(down, strip).view(frames, -1, len(down) * channels).unfold(1, len(across), step)
+            _each(across, windows.mT.flatten(0, 1), row.view(frames * columns, len(across), -1))
+        return spectra
+
+    def _outputs(self, spectra: Tensor) -> Tensor:
+        """(rows, frames, columns, channels). The last frames, those of the padding, hold nonsense."""
+        inputs, channels = spectra.flatten(0, 2).transpose(0, 1), self.kernels.shape[-1]
+        values = inputs @ self.kernels[0]
+        for later, kernel in enumerate(self.kernels[1:], 1):
+            shift = later * spectra.shape[2]
+            values[:, :-shift].baddbmm_(inputs[:, shift:], kernel)
+        for matrix in (own for own in self.outward[::-1] if len(own) > 1):
+            values = _each(matrix, values.view(matrix.shape[1], -1, channels).transpose(0, 1))
+        tiles = values.view(*spectra.shape[:3], -1, len(self.outward[0]), channels)
+        return tiles.movedim(4, 1).flatten(3, 4).flatten(0, 1)
+
+
+class Winograd(nn.Module):
+    """A frozen float32 convolution of stride 1, of images or of one video. It keeps channels last."""
+
+    def __init__(self, conv: nn.Conv2d | nn.Conv3d) -> None:
+        super().__init__()
+        # From (frames, rows, columns, channels) to `_Tiled`'s order. A flat kernel is stood upright.
+        self.axes = (2, 0, 1, 3) if conv.kernel_size[-2] == 1 else (1, 0, 2, 3)
+        weight = conv.weight.unsqueeze(2) if isinstance(conv, nn.Conv2d) else conv.weight
+        self.weight = weight.detach().permute(2, 3, 4, 1, 0).permute(*self.axes, 4)
+        self.padding = [int((0, *conv.padding)[-3:][axis]) for axis in self.axes[:3]]
         self.bias = torch.zeros(conv.out_channels) if conv.bias is None else conv.bias
+        self.by_tile: dict[int, _Tiled] = {}
 
     def forward(self, x: Tensor) -> Tensor:
-        images = [self._convolve(image.permute(self.axes)).permute(self.axes) for image in x.movedim(1, 3)]
-        return (images[0][None] if len(x) == 1 else torch.stack(images)).movedim(3, 1)
-
-    def _convolve(self, image: Tensor) -> Tensor:
-        spectra = self._spectra(image)
-        rows, columns = spectra.shape[:2]
-        values = spectra.view(rows * columns, len(self.kernel), -1).transpose(0, 1) @ self.kernel
-        for matrix in self.outward[::-1] if self.taps[1] > 1 else self.outward[:1]:
-            values = _each(matrix, values.view(matrix.shape[1], -1, len(self.bias)).transpose(0, 1))
-        tiles = values.view(rows, columns, -1, _TILE, len(self.bias)).permute(0, 3, 1, 2, 4)
-        height, width = image.shape[:2]
-        whole = torch.add(tiles, self.bias, out=tiles.new_empty(tiles.shape))
-        return whole.view(rows * _TILE, -1, len(self.bias))[:height, :width]
-
-    def _spectra(self, image: Tensor) -> Tensor:
-        """Of each tile of an (H, W, C) image, one row of tiles at a time so that it stays in the cache."""
-        (height, width, channels), (tall, wide), (down, across) = image.shape, self.taps, self.inward
-        step = _TILE if wide > 1 else 1
-        padding = wide // 2, wide // 2 + -width % step, tall // 2, tall // 2 + -height % _TILE
-        strips = F.pad(image, (0, 0, *padding)).unfold(0, len(down), _TILE).mT
-        if wide == 1:
-            spectra = image.new_empty(len(strips), width, len(down), channels)
-            for strip, row in zip(strips, spectra, strict=True):
-                _each(down, strip, row)
-            return spectra
-        spectra = image.new_empty(len(strips), -(-width // step), len(across), len(down) * channels)
-        for strip, row in zip(strips, spectra, strict=True):
-            _each(across, _each(down, strip).flatten(1).unfold(0, len(across), step).mT, row)
-        return spectra
+        frames, taps = x.movedim(1, -1).flatten(0, -4).permute(self.axes), self.weight.shape
+        shape = [frames.shape[n] + 2 * self.padding[n] - taps[n] + 1 for n in range(3)] + [len(self.bias)]
+        tile = min(_TILES, key=lambda own: math.ceil(shape[0] / own) * (own + taps[0] - 1))
+        if tile not in self.by_tile:
+            self.by_tile[tile] = _Tiled(self.weight, tile)
+        result = x.new_empty([shape[self.axes.index(axis)] for axis in range(4)])
+        self.by_tile[tile](frames, self.padding, self.bias, result.permute(self.axes))
+        return (result if x.ndim == 4 else result[None]).movedim(-1, 1)
 
 
 def replace_wide_convolutions(network: nn.Module) -> None:
     """Only in float32 on AVX2, the one place where it has been measured to pay."""
     for name, layer in list(network.named_modules()):
         if (
-            type(layer) is nn.Conv2d
+            isinstance(layer, nn.Conv2d | nn.Conv3d)
             and (layer.weight.is_cpu, layer.weight.dtype) == (True, torch.float32)
             and torch.backends.cpu.get_cpu_capability() == "AVX2"
-            and min(layer.weight.shape[:2]) >= _LEAST_CHANNELS
-            and layer.kernel_size in ((3, 3), (1, 5), (5, 1))
-            and (layer.stride, layer.dilation) == ((1, 1), (1, 1))
-            and layer.padding == tuple(taps // 2 for taps in layer.kernel_size)
+            and layer.weight.shape[:2].numel() >= _LEAST_WEIGHTS
+            and {*layer.stride, *layer.dilation, layer.groups} == {1}
         ):
-            network.set_submodule(name, Winograd(layer))
+            network.set_submodule(name, Winograd(layer) if max(layer.kernel_size) > 1 else Pointwise(layer))

@@ -10,6 +10,7 @@ from worldreel.layers import fold_batch_norms
 from worldreel.runtime import Runtime
 from worldreel.weights.file import LocalWeights
 from worldreel.weights.load import load_strictly, read_state
+from worldreel.winograd import replace_wide_convolutions
 
 TIME_STRIDE = 8
 Triple = tuple[int, int, int]
@@ -27,14 +28,15 @@ def _pad_same(x: Tensor, kernel: tuple[int, ...], stride: tuple[int, ...]) -> Te
 class _Unit(nn.Module):
     def __init__(self, inputs: int, outputs: int, kernel: int = 1, stride: int = 1) -> None:
         super().__init__()
+        self.kernel, self.stride = kernel, stride
         self.conv3d = nn.Conv3d(
             inputs, outputs, kernel, stride, kernel // 2 if stride == 1 else 0, bias=False
         )
         self.bn = nn.BatchNorm3d(outputs)
 
     def forward(self, x: Tensor) -> Tensor:
-        if self.conv3d.stride[0] > 1:
-            x = _pad_same(x, self.conv3d.kernel_size, self.conv3d.stride)
+        if self.stride > 1:
+            x = _pad_same(x, (self.kernel,) * 3, (self.stride,) * 3)
         return self.bn(self.conv3d(x)).relu_()
 
 
@@ -98,6 +100,7 @@ class I3d:
         fold_batch_norms(network)
         self.runtime = runtime
         self.trunk, self.head = runtime.place(network[:-1]), network[-1].to(runtime.device)
+        replace_wide_convolutions(self.trunk)
 
     def features(self, frames: Tensor) -> Tensor:
         """(ceil(T / 8), 1024) from (T, 3, 224, 224) frames in -1..1."""

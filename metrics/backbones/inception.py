@@ -10,8 +10,9 @@ from worldreel.layers import fold_batch_norms
 from worldreel.runtime import Runtime
 from worldreel.weights.file import LocalWeights
 from worldreel.weights.load import read_state, refusal
+from worldreel.winograd import replace_wide_convolutions
 
-_CPU_BATCH = 4
+_CPU_BATCH = 16
 
 
 class Inception:
@@ -26,6 +27,7 @@ class Inception:
             raise refusal(weights, "not the weights of FID's Inception network") from error
         fold_batch_norms(network)
         self.runtime, self.network = runtime, runtime.place(network)
+        replace_wide_convolutions(network)
         # It resizes in float32, and only then goes over to our precision.
         network.Conv2d_1a_3x3.register_forward_pre_hook(
             lambda _, inputs: inputs[0].to(runtime.dtype, memory_format=torch.channels_last)

@@ -1,5 +1,6 @@
 """Both protocols beside VBench, cd-fvd and torchmetrics, on 49-frame 480x720 clips at 8 fps."""
 
+import importlib
 import shutil
 
 import numpy as np
@@ -112,7 +113,12 @@ def test_lite(vbench, lite_weights, once, timed, report, tmp_path):
 
 @pytest.mark.parametrize(("metric", "peer"), [("fid", oracles.torchmetrics_fid), ("fvd", oracles.cd_fvd)])
 def test_three_methods_against_one_reference(metric, peer, seeded_weights, once, timed, report, tmp_path):
-    """From video files to values, networks loaded on both sides. Ours also computes the intervals."""
+    """From video files to values, networks loaded on both sides. Ours also computes the intervals.
+
+    The peer keeps the reference's statistics between methods. Neither side is timed on its imports.
+    """
+    for module in ("cdfvd.fvd", "metrics.backbones.inception", "metrics.extractors.embeddings"):
+        importlib.import_module(module)
     folders = [
         write_clips(
             tmp_path / str(side),

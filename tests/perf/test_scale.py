@@ -97,6 +97,20 @@ def test_large_clips(format, both, lite_weights, tmp_path):
     assert len(pd.read_csv(tmp_path / "out/summary.csv")) == 5
 
 
+@pytest.mark.parametrize("size", [(480, 720), (1080, 1920)])
+def test_correlating_large_frames(size, both, seeded_weights, tmp_path):
+    """One pair for RAFT, and one for AMT."""
+    folder = write_clips(tmp_path / "a", {"clip": footage("bigbuckbunny", 70, 3, size)}, 16, lossless=False)
+    options = ScoreOptions(metrics=["dynamic_degree", "motion_smoothness"], weights=seeded_weights)
+    arguments = "--metrics", ",".join(options.metrics), "--weights", seeded_weights, "--out", tmp_path / "out"
+    both(
+        f"paper, 3x{size[0]}x{size[1]}",
+        ["score", folder, *arguments],
+        lambda: score([folder], tmp_path / "out", options),
+    )
+    assert len(pd.read_csv(tmp_path / "out/summary.csv")) == 2
+
+
 @pytest.mark.parametrize("size", [2, 20, 200])
 def test_splits_labels_and_suites(size, both, tmp_path):
     format, label = Format(9, 32, 48, 8), f"{size} clips"
