@@ -17,7 +17,14 @@ from worldreel.media.format import Format
 from worldreel.scene import geometry_frames
 
 QUICK = {"num_inference_steps": 2}
-NATIVE = {"cogvideox": None, "wan": "17x32x48@16", "ltx": "9x32x64@8", "svd": None}
+NATIVE = {
+    "cogvideox": None,
+    "wan": "17x32x48@16",
+    "skyreels": "25x32x48@24",
+    "hunyuan": "17x32x48@15",
+    "ltx": "9x32x64@8",
+    "svd": None,
+}
 UNSEEDED = {"4dnex", "folder", *CONTROLS} - {"shuffled", "flicker"} | {"class"}
 
 

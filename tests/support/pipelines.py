@@ -20,9 +20,9 @@ def _vision():
     return transformers.CLIPVisionConfig(**_LAYERS, projection_dim=8, image_size=224, patch_size=56)
 
 
-def _wan(own):
+def _wan(own, pipeline=diffusers.WanImageToVideoPipeline, transformer=diffusers.WanTransformer3DModel):
     text = own.text_encoder.config
-    return diffusers.WanImageToVideoPipeline(
+    return pipeline(
         tokenizer=own.tokenizer,
         text_encoder=transformers.UMT5EncoderModel(
             transformers.UMT5Config(
@@ -33,7 +33,7 @@ def _wan(own):
         scheduler=diffusers.FlowMatchEulerDiscreteScheduler(shift=3.0),
         image_processor=transformers.CLIPImageProcessor(),
         image_encoder=transformers.CLIPVisionModel(_vision()),
-        transformer=diffusers.WanTransformer3DModel(
+        transformer=transformer(
             num_attention_heads=2,
             attention_head_dim=12,
             in_channels=36,
@@ -42,6 +42,42 @@ def _wan(own):
             num_layers=1,
             image_dim=8,
         ),
+    )
+
+
+def _skyreels(own):
+    return _wan(own, diffusers.SkyReelsV2ImageToVideoPipeline, diffusers.SkyReelsV2Transformer3DModel)
+
+
+def _hunyuan(own):
+    """Its prompt template needs these marks, and an image of 576 patches."""
+    own.tokenizer.add_tokens(["<|end_header_id|>", "<image>"], special_tokens=True)
+    text = _LAYERS | {"vocab_size": len(own.tokenizer)}
+    llava = transformers.LlavaConfig(
+        vision_config=transformers.CLIPVisionConfig(**_LAYERS, image_size=24, patch_size=1),
+        text_config=transformers.LlamaConfig(**text),
+        image_token_index=len(own.tokenizer) - 1,
+        pad_token_id=own.tokenizer.pad_token_id,
+    )
+    return diffusers.HunyuanVideoImageToVideoPipeline(
+        text_encoder=transformers.LlavaForConditionalGeneration(llava),
+        tokenizer=own.tokenizer,
+        transformer=diffusers.HunyuanVideoTransformer3DModel(
+            num_attention_heads=2,
+            attention_head_dim=12,
+            num_layers=1,
+            num_single_layers=1,
+            num_refiner_layers=1,
+            text_embed_dim=8,
+            pooled_projection_dim=8,
+            rope_axes_dim=(4, 4, 4),
+            image_condition_type="token_replace",
+        ),
+        vae=diffusers.AutoencoderKLHunyuanVideo(block_out_channels=(8,) * 4, norm_num_groups=2),
+        scheduler=diffusers.FlowMatchEulerDiscreteScheduler(shift=7.0),
+        text_encoder_2=transformers.CLIPTextModel(transformers.CLIPTextConfig(**text)),
+        tokenizer_2=own.tokenizer,
+        image_processor=transformers.CLIPImageProcessor(size=24, crop_size=24),
     )
 
 
@@ -90,7 +126,14 @@ def _svd(_):
     )
 
 
-_FAMILIES = {"cogvideox": _cogvideox, "wan": _wan, "ltx": _ltx, "svd": _svd}
+_FAMILIES = {
+    "cogvideox": _cogvideox,
+    "wan": _wan,
+    "skyreels": _skyreels,
+    "hunyuan": _hunyuan,
+    "ltx": _ltx,
+    "svd": _svd,
+}
 
 
 def save_pipeline(family, folder):
