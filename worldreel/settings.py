@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, Val
 from pydantic_core import ErrorDetails
 
 from worldreel.errors import InputError
+from worldreel.formats.text import read_text
 from worldreel.media.format import Format
 
 _MAX_BYTES = 2**22
@@ -17,13 +18,9 @@ _MAX_BYTES = 2**22
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        if path.stat().st_size > _MAX_BYTES:
-            raise InputError(f"{path}: larger than the limit of {_MAX_BYTES >> 20} MiB for settings")
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
+        return tomllib.loads(read_text(path, _MAX_BYTES))
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: not TOML in UTF-8 ({error})") from error
+        raise InputError(f"{path}: not TOML ({error})") from error
 
 
 def choices_hint(given: object, choices: Iterable[str]) -> str:

@@ -1,7 +1,6 @@
 """Reading CSV tables as their authors wrote them, or as a spreadsheet saved them again."""
 
 import csv
-import itertools
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from worldreel.errors import InputError
 
 _SEPARATORS = ",;\t"
 _HEADER_WITHIN_LINES = 20
+_LONGEST_HEADER = 100_000  # Characters. Some other large file may have no line break.
 _ROWS_AT_A_TIME = 100_000
 _DECIMAL = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d{1,2})?", re.IGNORECASE)
 _WHOLE = re.compile(r"(\d{1,15})([.,]00?)?")  # "1.000" may be one or a thousand.
@@ -100,7 +100,8 @@ def read_rows(path: Path, required: Sequence[str]) -> list[Row]:
 def _find_header(path: Path, required: Sequence[str]) -> tuple[int, str, list[str]]:
     """The number of lines above the header, its separator and its names."""
     with path.open(encoding="utf-8-sig", newline="") as file:
-        for above, line in enumerate(itertools.islice(file, _HEADER_WITHIN_LINES)):
+        for above in range(_HEADER_WITHIN_LINES):
+            line = file.readline(_LONGEST_HEADER)
             for separator in _SEPARATORS:
                 cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
                 names = [cell.strip().lower() for cell in cells]

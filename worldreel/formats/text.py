@@ -1,17 +1,27 @@
-"""Small text files, line by line."""
+"""Small text files that people write: settings, prompts and trajectories."""
 
 from pathlib import Path
 
 from worldreel.errors import InputError
 
+MAX_TEXT_BYTES = 2**26
+
+
+def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
+    try:
+        if path.stat().st_size > limit:
+            raise InputError(f"{path}: larger than the limit of {limit >> 20} MiB for such a file")
+        text = path.read_text(encoding="utf-8-sig")
+        if "\0" in text:  # UTF-16 can pass for UTF-8.
+            raise UnicodeError
+        return text
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    except UnicodeError as error:
+        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from error
+
 
 def numbered_lines(path: Path) -> list[tuple[int, str]]:
     """The lines that say something, stripped of `#` comments, each with its number from 1."""
-    try:
-        lines = path.read_text(encoding="utf-8-sig").split("\n")
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from error
-    stripped = (line.partition("#")[0].strip() for line in lines)
+    stripped = (line.partition("#")[0].strip() for line in read_text(path).split("\n"))
     return [(number, line) for number, line in enumerate(stripped, 1) if line]

@@ -15,6 +15,7 @@ from worldreel.data.resample import Resampler
 from worldreel.data.sample import Sample
 from worldreel.data.shot import Shot
 from worldreel.errors import Faults, InputError
+from worldreel.formats.text import read_text
 from worldreel.formats.vipe import read_vipe, read_vipe_instances, vipe_files, vipe_frames, vipe_names
 from worldreel.media.clip import Clip
 from worldreel.media.folders import find_clips
@@ -64,11 +65,9 @@ class VideoShot(Shot):
 
     def caption(self) -> str:
         """The text in `<name>.txt` beside the video, if there is one."""
-        path = self.path.with_name(f"{self._stem}.txt")
-        try:
-            return path.read_text(encoding="utf-8-sig").strip() if path.exists() else ""
-        except (OSError, UnicodeDecodeError) as error:
-            raise InputError(f"{path}: not a readable caption; save it as UTF-8") from error
+        names = (self._stem + suffix for suffix in (".txt", ".TXT", f"{self.path.suffix}.txt"))
+        path = next(filter(Path.exists, map(self.path.with_name, names)), None)
+        return read_text(path).strip() if path else ""
 
     def video(self, window: Window) -> np.ndarray:
         return self.whole.through(window).read()

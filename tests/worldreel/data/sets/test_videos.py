@@ -13,6 +13,7 @@ from worldreel.data.holdout import is_held_out
 from worldreel.data.sets.catalogue import DataSet, Origin
 from worldreel.data.sets.spatialvid.annotations import Annotations
 from worldreel.data.sets.spatialvid.metadata import Record
+from worldreel.data.sets.videos import VideoShot
 from worldreel.errors import InputError
 from worldreel.media.format import Format
 from worldreel.media.video import write_video
@@ -143,3 +144,14 @@ def test_vipe_output_of_another_video_is_refused(truth, tmp_path):
     write_vipe(truth, tmp_path / "vipe", "a", repeat=2)
     with pytest.raises(InputError, match="a longer video"):
         truth.read_back(Origin(DataSet.VIDEOS, tmp_path / "videos", str(tmp_path / "vipe")).shots()[0], 0.005)
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.TXT", "a.mp4.txt"])
+def test_a_prompt_as_people_save_it(name, tmp_path):
+    shot = VideoShot("a", tmp_path / "a.mp4", tmp_path)
+    (tmp_path / name).write_bytes("\ufeffA dog; it runs.\r\n#1 of 2 \r\n\r\n".encode())
+    assert shot.caption() == "A dog; it runs.\n#1 of 2"
+    for encoding in ("utf-16", "utf-16-le", "cp1252"):
+        (tmp_path / name).write_text("A caf\xe9" if encoding == "cp1252" else "A dog", encoding=encoding)
+        with pytest.raises(InputError, match="save it as UTF-8"):
+            shot.caption()
