@@ -36,14 +36,14 @@ def _each(matrix: Tensor, blocks: Tensor, out: Tensor | None = None) -> Tensor:
 class _Tiled:
     """Convolves (rows, frames, columns, channels) with (rows, frames, columns, inputs, outputs).
 
-    Only rows and columns are transformed. Taps in time are summed between the transforms.
+    Only rows and columns are transformed. Taps in time count as further input channels.
     """
 
     def __init__(self, weight: Tensor, tile: int) -> None:
         inward, kernel, outward = zip(*(_transforms(taps, tile) for taps in weight.shape[:3:2]), strict=True)
         self.inward, self.outward = ([matrix.float() for matrix in pair] for pair in (inward, outward))
-        spectra = torch.einsum("py,qx,ytxio->tqpio", *kernel, weight.double())
-        self.kernels = spectra.float().flatten(1, 2).contiguous()
+        spectra = torch.einsum("py,qx,ytxio->qptio", *kernel, weight.double())
+        self.frames, self.kernels = weight.shape[1], spectra.float().flatten(2, 3).flatten(0, 1).contiguous()
 
     def __call__(self, x: Tensor, padding: list[int], bias: Tensor, out: Tensor) -> None:
         (height, count, width, _), (top, first, left), (tile, step) = (
@@ -57,7 +57,7 @@ class _Tiled:
         band = math.ceil(rows / math.ceil(rows * count * columns / _TILES_AT_ONCE))
         for own, target in zip(strips.split(band), out.split(band * tile), strict=True):
             outputs = self._outputs(self._spectra(own, padded.shape[1], columns))
-            torch.add(outputs[: len(target), :count, :width], bias, out=target)
+            torch.add(outputs[: len(target), :, :width], bias, out=target)
 
     def _spectra(self, strips: Tensor, frames: int, columns: int) -> Tensor:
         """(strips, frames, columns, points, channels), from rows of tiles."""
@@ -72,12 +72,9 @@ class _Tiled:
         return spectra
 
     def _outputs(self, spectra: Tensor) -> Tensor:
-        """(rows, frames, columns, channels). The last frames, those of the padding, hold nonsense."""
-        inputs, channels = spectra.flatten(0, 2).transpose(0, 1), self.kernels.shape[-1]
-        values = inputs @ self.kernels[0]
-        for later, kernel in enumerate(self.kernels[1:], 1):
-            shift = later * spectra.shape[2]
-            values[:, :-shift].baddbmm_(inputs[:, shift:], kernel)
+        """(rows, frames, columns, channels), in whole tiles."""
+        spectra, channels = spectra.unfold(1, self.frames, 1).mT.flatten(4), self.kernels.shape[-1]
+        values = spectra.flatten(0, 2).transpose(0, 1) @ self.kernels
         for matrix in (own for own in self.outward[::-1] if len(own) > 1):
             values = _each(matrix, values.view(matrix.shape[1], -1, channels).transpose(0, 1))
         tiles = values.view(*spectra.shape[:3], -1, len(self.outward[0]), channels)
@@ -108,14 +105,19 @@ class Winograd(nn.Module):
         return (result if x.ndim == 4 else result[None]).movedim(-1, 1)
 
 
+def suits_winograd(weight: Tensor) -> bool:
+    """Float32 on AVX2 is the one place where it has been measured to pay."""
+    return (
+        weight.is_cpu and weight.dtype == torch.float32 and torch.backends.cpu.get_cpu_capability() == "AVX2"
+    )
+
+
 def replace_wide_convolutions(network: nn.Module) -> None:
-    """Only in float32 on AVX2, the one place where it has been measured to pay."""
     for name, layer in list(network.named_modules()):
         if (
             isinstance(layer, nn.Conv2d | nn.Conv3d)
-            and (layer.weight.is_cpu, layer.weight.dtype) == (True, torch.float32)
-            and torch.backends.cpu.get_cpu_capability() == "AVX2"
-            and layer.weight.shape[:2].numel() >= _LEAST_WEIGHTS
+            and suits_winograd(layer.weight)
+            and layer.weight.shape[:-2].numel() >= _LEAST_WEIGHTS
             and {*layer.stride, *layer.dilation, layer.groups} == {1}
         ):
             network.set_submodule(name, Winograd(layer) if max(layer.kernel_size) > 1 else Pointwise(layer))

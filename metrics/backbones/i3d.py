@@ -10,7 +10,7 @@ from worldreel.layers import fold_batch_norms
 from worldreel.runtime import Runtime
 from worldreel.weights.file import LocalWeights
 from worldreel.weights.load import load_strictly, read_state
-from worldreel.winograd import replace_wide_convolutions
+from worldreel.winograd import replace_wide_convolutions, suits_winograd
 
 TIME_STRIDE = 8
 Triple = tuple[int, int, int]
@@ -38,6 +38,26 @@ class _Unit(nn.Module):
         if self.stride > 1:
             x = _pad_same(x, (self.kernel,) * 3, (self.stride,) * 3)
         return self.bn(self.conv3d(x)).relu_()
+
+
+class _Unstrided(nn.Module):
+    """A convolution of stride 2, as one of stride 1 on blocks of 2x2x2 pixels, which Winograd's method takes."""
+
+    def __init__(self, conv: nn.Conv3d) -> None:
+        super().__init__()
+        weight = _in_blocks(conv.weight)
+        self.conv = nn.Conv3d(weight.shape[1], len(weight), weight.shape[2], device="meta")
+        self.conv.weight, self.conv.bias = nn.Parameter(weight, requires_grad=False), conv.bias
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.conv(_in_blocks(x))
+
+
+def _in_blocks(x: Tensor) -> Tensor:
+    """Of odd sides. Each block's pixels become channels."""
+    halves = [size for side in x.shape[2:] for size in (side // 2 + 1, 2)]
+    blocks = F.pad(x, (0, 1) * 3).reshape(*x.shape[:2], *halves)
+    return blocks.permute(0, 2, 4, 6, 3, 5, 7, 1).flatten(4).movedim(4, 1)
 
 
 class _Pool(nn.Module):
@@ -100,6 +120,9 @@ class I3d:
         fold_batch_norms(network)
         self.runtime = runtime
         self.trunk, self.head = runtime.place(network[:-1]), network[-1].to(runtime.device)
+        stem = self.trunk.get_submodule("Conv3d_1a_7x7.conv3d")
+        if isinstance(stem, nn.Conv3d) and suits_winograd(stem.weight):
+            self.trunk.set_submodule("Conv3d_1a_7x7.conv3d", _Unstrided(stem))
         replace_wide_convolutions(self.trunk)
 
     def features(self, frames: Tensor) -> Tensor:
