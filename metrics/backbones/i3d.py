@@ -41,7 +41,7 @@ class _Unit(nn.Module):
 
 
 class _Unstrided(nn.Module):
-    """A convolution of stride 2, as one of stride 1 on blocks of 2x2x2 pixels, which Winograd's method takes."""
+    """A convolution of stride 2, as one of stride 1 on blocks of 2x2x2 pixels, for Winograd's method."""
 
     def __init__(self, conv: nn.Conv3d) -> None:
         super().__init__()

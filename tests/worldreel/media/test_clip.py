@@ -1,5 +1,7 @@
 """Files as people save them are read as a player or a viewer shows them."""
 
+from contextlib import suppress
+
 import av
 import numpy as np
 import pytest
@@ -30,7 +32,10 @@ def video():
 def encode(path, video, codec="libx264", pixels="yuv420p", options=FINE, muxing=None, **extras):
     with av.open(str(path), "w", options=muxing or {}) as container:
         stream = container.add_stream(codec, 8, options)
-        stream.height, stream.width, stream.pix_fmt = *video.shape[1:3], pixels
+        stream.codec_context.height, stream.codec_context.width, stream.codec_context.pix_fmt = (
+            *video.shape[1:3],
+            pixels,
+        )
         colour = {}
         if extras.get("bt709"):
             stream.codec_context.colorspace, colour["dst_colorspace"] = BT709, "ITU709"
@@ -215,3 +220,14 @@ def test_a_fitted_window_stays_inside_and_never_repeats_a_frame(height, width, t
     source = Format(1000, height, width, fps)
     window = Window.fit(source, Format(49, to_height, to_width, 8))
     assert window.misfit(source) is None and np.diff(window.source_frames).min() >= 1
+
+
+@pytest.mark.parametrize("size", [(128, 192), (320, 480)])
+def test_damage_inside_a_stream_is_reported(size, tmp_path):
+    write_video(path := tmp_path / "clip.mp4", footage(size=size), 8)
+    whole, rng, missed = path.read_bytes(), np.random.default_rng(0), 0
+    for start in rng.integers(1000, len(whole) - 2000, 30):
+        path.write_bytes(whole[:start] + rng.bytes(200) + whole[start + 200 :])
+        with suppress(InputError):
+            missed += len(Clip.open(path).read()) > 0
+    assert missed <= 3  # H.264 has no checksum, so some damage is valid data.
