@@ -14,12 +14,12 @@ from baselines.builtin import clips_at_once
 from baselines.generator import Generation, Generator, Request
 from baselines.pipelines.rules import check_options
 from worldreel.errors import InputError
-from worldreel.layers import Dense, replace_linear_layers, to_channels_last
 from worldreel.media.format import Format
 from worldreel.media.resize import cover
 from worldreel.model.loading import load_pipeline
 from worldreel.model.locations import NANO_NAME, pipeline_folder
-from worldreel.runtime import Runtime
+from worldreel.networks.layers import Dense, replace_linear_layers, to_channels_last
+from worldreel.networks.runtime import Runtime
 
 
 class WorldReel(Generator):

@@ -35,7 +35,7 @@ class Extraction:
         self.inference: Any = nullcontext
         runtime: list[object] = []
         if any(feature.weights for feature in features):
-            from worldreel.runtime import Runtime, exact_inference
+            from worldreel.networks.runtime import Runtime, exact_inference
 
             runtime, self.inference = [Runtime.choose(device, precision)], exact_inference
         faults = Faults()

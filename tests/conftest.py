@@ -42,7 +42,7 @@ def seeded_weights(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def has_bf16():
-    from worldreel import runtime
+    from worldreel.networks import runtime
 
     return runtime.has_bf16(runtime.Runtime.choose().device)
 

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmark.results.storage import load_results, save_results
 from benchmark.splits.manifest import read_manifest
-from benchmark.storage import load_results, save_results
 from benchmark.tables.render import render
 from tests.support.records import made_up
 from worldreel.errors import InputError

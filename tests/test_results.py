@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from benchmark.gate.testing import assert_no_regression
-from benchmark.storage import load_results
+from benchmark.results.storage import load_results
 from benchmark.suites.run import run_suite
 from benchmark.suites.suite import load_suite
 from benchmark.tables.render import table_files

@@ -15,7 +15,7 @@ from worldreel.media.format import Format
 from worldreel.media.resize import cover, resize_image
 from worldreel.model.loading import read_pipeline
 from worldreel.model.locations import pipeline_folder
-from worldreel.runtime import Runtime
+from worldreel.networks.runtime import Runtime
 
 if TYPE_CHECKING:
     from baselines.pipelines.method import Pipeline

@@ -27,7 +27,7 @@ def run(
         return
     from benchmark.suites.run import run_suite
     from benchmark.tables.render import render
-    from benchmark.workers import workers_for
+    from benchmark.workers.local import workers_for
 
     with workers_for(workers, scheduler) as pool:
         outcome = run_suite(loaded, out, pool)

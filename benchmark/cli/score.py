@@ -44,7 +44,7 @@ def score(
     from benchmark.scoring import score as scoring
     from benchmark.scoring.options import ScoreOptions
     from benchmark.tables.render import render
-    from benchmark.workers import workers_for
+    from benchmark.workers.local import workers_for
     from metrics.protocols import Protocol
     from worldreel.media.format import Format
 

@@ -17,9 +17,9 @@ def table(
     save: Annotated[bool, Option("--save", help="Write each OUT's tables to OUT/tables instead.")] = False,
 ) -> None:
     """Print stored results as tables, with a paragraph that states the protocol."""
-    from benchmark.merging import load_merged
-    from benchmark.records import View
-    from benchmark.storage import load_results
+    from benchmark.results.merging import load_merged
+    from benchmark.results.records import View
+    from benchmark.results.storage import load_results
     from benchmark.tables.paragraph import protocol_paragraph
     from benchmark.tables.render import render, save_tables
     from worldreel.progress import note

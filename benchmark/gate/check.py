@@ -9,11 +9,11 @@ import pandas as pd
 from benchmark.gate.findings import Finding, Report
 from benchmark.gate.judge import judge_clips, judge_distance
 from benchmark.gate.margins import MOTION, Margin, default_margin, known_metric
-from benchmark.merging import require_comparable
-from benchmark.results import Results
+from benchmark.results.aggregates import Results
+from benchmark.results.merging import require_comparable
+from benchmark.results.statistics import Jackknife
+from benchmark.results.storage import load_results
 from benchmark.scoring.matching import some
-from benchmark.statistics import Jackknife
-from benchmark.storage import load_results
 from metrics.catalog import METRICS
 from worldreel.errors import InputError
 

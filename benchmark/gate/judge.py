@@ -9,8 +9,8 @@ from scipy import special
 
 from benchmark.gate.findings import ClipChange, Finding
 from benchmark.gate.margins import Margin
+from benchmark.results.statistics import ALPHA, Estimate, Jackknife, mean_estimate, share_difference
 from benchmark.scoring.matching import some
-from benchmark.statistics import ALPHA, Estimate, Jackknife, mean_estimate, share_difference
 from metrics.catalog import METRICS
 
 _POWER = 0.8

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from benchmark.merging import differences, load_all, merge
-from benchmark.results import Column, Results
+from benchmark.results.aggregates import Column, Results
+from benchmark.results.merging import differences, load_all, merge
+from benchmark.results.storage import FEATURES
 from benchmark.scoring.media import Media, load_media
-from benchmark.storage import FEATURES
 from worldreel.errors import InputError
 from worldreel.settings import choices_hint
 

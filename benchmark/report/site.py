@@ -9,7 +9,7 @@ from benchmark.report.boards import Board, load_boards
 from benchmark.report.browser import browser_script
 from benchmark.report.figures.saving import save_figures
 from benchmark.report.leaderboard import sections
-from benchmark.storage import claim_folders
+from benchmark.results.storage import claim_folders
 from benchmark.tables.layout import ARROWS
 from benchmark.tables.paragraph import protocol_paragraph
 from benchmark.tables.render import render

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmark.records import Distance
+from benchmark.results.records import Distance
+from benchmark.results.statistics import Jackknife, group_count
 from benchmark.scoring.cases import Case
 from benchmark.scoring.features import FeatureStore
-from benchmark.statistics import Jackknife, group_count
 from metrics.recipe import Recipe
 from worldreel.files import Arrays, digest, remembered, write_arrays
 from worldreel.npz import read_arrays

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmark.scoring.cases import Case
 from benchmark.scoring.options import ScoreOptions
-from benchmark.workers import Workers, resident
+from benchmark.workers.local import Workers, resident
 from metrics.extraction import Extraction
 from metrics.recipe import Feature
 from worldreel.errors import Faults

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from importlib.metadata import version
 
-from benchmark.records import Distance, MetricRecord, ProtocolRecord, Run, SplitRecord, WeightsRecord
+from benchmark.results.records import Distance, MetricRecord, ProtocolRecord, Run, SplitRecord, WeightsRecord
 from benchmark.scoring.cases import Case
 from benchmark.scoring.distances import evenly_sampled
 from benchmark.scoring.preflight import Plan

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmark.results import CLIP_COLUMNS, Results
+from benchmark.results.aggregates import CLIP_COLUMNS, Results
+from benchmark.results.storage import FEATURES, check_destination, save_results
 from benchmark.scoring.cases import Case
 from benchmark.scoring.distances import as_real, distance, evenly_sampled
 from benchmark.scoring.features import FeatureStore
@@ -14,8 +15,7 @@ from benchmark.scoring.media import save_media
 from benchmark.scoring.options import ScoreOptions
 from benchmark.scoring.preflight import Plan, preflight
 from benchmark.scoring.provenance import describe_run
-from benchmark.storage import FEATURES, check_destination, save_results
-from benchmark.workers import InProcess, Workers
+from benchmark.workers.local import InProcess, Workers
 from metrics.recipe import Feature, Recipe
 from worldreel.errors import InputError
 from worldreel.progress import note, progress_bar

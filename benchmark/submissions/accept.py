@@ -5,10 +5,10 @@ import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from benchmark.merging import differences, load_all
-from benchmark.results import Results
+from benchmark.results.aggregates import Results
+from benchmark.results.merging import differences, load_all
+from benchmark.results.storage import FEATURES, SUBMISSIONS, load_results, save_results
 from benchmark.scoring.media import REAL, load_media
-from benchmark.storage import FEATURES, SUBMISSIONS, load_results, save_results
 from benchmark.submissions import audit
 from benchmark.submissions.archive import checked_team, feature_files, unpack
 from benchmark.submissions.rescore import Rescoring, rescore

@@ -7,9 +7,9 @@ import zlib
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
-from benchmark.records import FEATURE_FILE
-from benchmark.results import Results
-from benchmark.storage import CLIPS, FEATURES, RUN, SUMMARY, load_results
+from benchmark.results.aggregates import Results
+from benchmark.results.records import FEATURE_FILE
+from benchmark.results.storage import CLIPS, FEATURES, RUN, SUMMARY, load_results
 from worldreel.csv_files import to_csv
 from worldreel.errors import Faults, InputError
 from worldreel.files import atomic_path

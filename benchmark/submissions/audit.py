@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmark.merging import differences
-from benchmark.records import SOURCE, Distance, Run
-from benchmark.results import Results
+from benchmark.results.aggregates import Results
+from benchmark.results.merging import differences
+from benchmark.results.records import SOURCE, Distance, Run
+from benchmark.results.statistics import Jackknife
+from benchmark.results.storage import FEATURES, SUMMARY
 from benchmark.scoring.distances import jackknife
 from benchmark.scoring.matching import some
-from benchmark.statistics import Jackknife
-from benchmark.storage import FEATURES, SUMMARY
 from metrics.catalog import METRICS
 from worldreel.csv_files import unescape
 from worldreel.errors import InputError

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmark.results import Results
+from benchmark.results.aggregates import Results
+from benchmark.results.storage import FEATURES
 from benchmark.scoring.matching import match_samples
 from benchmark.scoring.options import ScoreOptions
 from benchmark.scoring.score import score
-from benchmark.storage import FEATURES
 from benchmark.submissions.audit import FEATURE_TOLERANCE, feature_gap
 from metrics.catalog import METRICS
 from worldreel.errors import Faults

@@ -12,7 +12,7 @@ from baselines.generator import Generation, Request
 from baselines.method import Method
 from benchmark.suites.costs import measured
 from benchmark.suites.data import Data
-from benchmark.workers import Workers, resident
+from benchmark.workers.local import Workers, resident
 from worldreel.errors import Faults, InputError, RunError, raise_if_disk_full
 from worldreel.files import atomic_folder, digest, seed_from, write_text
 from worldreel.media.format import Format

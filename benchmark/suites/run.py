@@ -6,17 +6,17 @@ from pathlib import Path
 import pandas as pd
 
 from baselines.builtin import Trained
-from benchmark.records import SOURCE
-from benchmark.results import Results
+from benchmark.results.aggregates import Results
+from benchmark.results.records import SOURCE
+from benchmark.results.storage import check_destination, claim_folders, save_results
 from benchmark.scoring.score import measure
-from benchmark.storage import check_destination, claim_folders, save_results
 from benchmark.suites.data import Data, prepare_data
 from benchmark.suites.generation import Task, Work, generate_missing, link_clips, plan_work
 from benchmark.suites.needs import check_needs
 from benchmark.suites.suite import Suite
 from benchmark.suites.training import trained_model
 from benchmark.tables.render import save_tables
-from benchmark.workers import InProcess, Workers
+from benchmark.workers.local import InProcess, Workers
 from worldreel.csv_files import write_csv
 from worldreel.errors import RunError
 from worldreel.files import digest, locked

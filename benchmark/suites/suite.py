@@ -8,7 +8,7 @@ from pydantic import NonNegativeInt, PositiveInt, model_validator
 
 from baselines.method import Method, Need
 from baselines.registry import KINDS
-from benchmark.records import View
+from benchmark.results.records import View
 from benchmark.scoring.options import ScoreOptions
 from metrics.protocols import FvdPreset, Precision, Protocol, ProtocolName
 from worldreel.errors import Faults, InputError

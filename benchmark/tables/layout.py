@@ -3,9 +3,9 @@
 import math
 from dataclasses import dataclass
 
-from benchmark.records import View
-from benchmark.results import Column, Results
-from benchmark.statistics import ALPHA, Estimate
+from benchmark.results.aggregates import Column, Results
+from benchmark.results.records import View
+from benchmark.results.statistics import ALPHA, Estimate
 from metrics.catalog import METRICS, STATIC_BELOW, Metric
 
 TITLES = {

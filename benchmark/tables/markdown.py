@@ -3,7 +3,7 @@
 import html
 import re
 
-from benchmark.records import Run
+from benchmark.results.records import Run
 from benchmark.tables.layout import NOT_SIGNIFICANT, Cell, Table
 from benchmark.tables.paragraph import protocol_paragraph
 

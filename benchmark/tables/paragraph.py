@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from benchmark.records import Run
+from benchmark.results.records import Run
 from benchmark.tables.layout import NOT_SIGNIFICANT
 from metrics.catalog import METRICS, STATIC_BELOW
 

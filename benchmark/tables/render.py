@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmark.records import View
-from benchmark.results import Results
-from benchmark.storage import TABLES, claim_folders
+from benchmark.results.aggregates import Results
+from benchmark.results.records import View
+from benchmark.results.storage import TABLES, claim_folders
 from benchmark.tables.latex import latex
 from benchmark.tables.layout import EVERYTHING, column_cells, lay_out, viewed
 from benchmark.tables.markdown import markdown

@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from benchmark.records import Run
+from benchmark.results.records import Run
 from benchmark.tables.layout import NOT_SIGNIFICANT, Cell, Table
 from benchmark.tables.paragraph import protocol_paragraph
 

@@ -7,11 +7,11 @@ from torch import Tensor, nn
 
 from metrics.extractors.base import finite
 from worldreel.flow.correlation import CorrelationPyramid, cell_grid, pad_to_multiple
-from worldreel.layers import InstanceNorm
-from worldreel.runtime import Runtime
+from worldreel.networks.layers import InstanceNorm
+from worldreel.networks.runtime import Runtime
+from worldreel.networks.winograd import replace_wide_convolutions
 from worldreel.weights.file import LocalWeights
 from worldreel.weights.load import load_strictly, read_state
-from worldreel.winograd import replace_wide_convolutions
 
 _SIDE_CHANNELS = 20
 _CANDIDATES = 3

@@ -6,11 +6,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from worldreel.layers import fold_batch_norms
-from worldreel.runtime import Runtime
+from worldreel.networks.layers import fold_batch_norms
+from worldreel.networks.runtime import Runtime
+from worldreel.networks.winograd import replace_wide_convolutions, suits_winograd
 from worldreel.weights.file import LocalWeights
 from worldreel.weights.load import load_strictly, read_state
-from worldreel.winograd import replace_wide_convolutions, suits_winograd
 
 TIME_STRIDE = 8
 Triple = tuple[int, int, int]

@@ -6,11 +6,11 @@ import torch
 from torch import Tensor
 from torchmetrics.image.fid import NoTrainInceptionV3
 
-from worldreel.layers import fold_batch_norms
-from worldreel.runtime import Runtime
+from worldreel.networks.layers import fold_batch_norms
+from worldreel.networks.runtime import Runtime
+from worldreel.networks.winograd import replace_wide_convolutions
 from worldreel.weights.file import LocalWeights
 from worldreel.weights.load import read_state, refusal
-from worldreel.winograd import replace_wide_convolutions
 
 _CPU_BATCH = 16
 

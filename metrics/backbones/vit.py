@@ -7,8 +7,8 @@ import torch.nn.functional as F
 from timm.models.vision_transformer import VisionTransformer
 from torch import Tensor, nn
 
-from worldreel.layers import Dense
-from worldreel.runtime import Runtime
+from worldreel.networks.layers import Dense
+from worldreel.networks.runtime import Runtime
 
 IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 _CPU_BATCH_TOKENS = 1700  # Larger batches fall out of the processor's cache.

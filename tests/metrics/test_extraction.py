@@ -20,7 +20,7 @@ from worldreel.errors import RunError
 from worldreel.media import video as video_files
 from worldreel.media.clip import Clip
 from worldreel.media.format import Format
-from worldreel.runtime import Runtime, exact_inference
+from worldreel.networks.runtime import Runtime, exact_inference
 from worldreel.weights.store import locate
 
 RECIPES = Protocol("lite").recipes

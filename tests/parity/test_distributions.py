@@ -16,7 +16,7 @@ from metrics.weights import I3D
 from tests.support import oracles
 from tests.support.footage import footage, shots, with_grain, write_clips
 from worldreel.media.clip import Clip
-from worldreel.runtime import Runtime, exact_inference
+from worldreel.networks.runtime import Runtime, exact_inference
 from worldreel.weights.store import locate
 
 SIZE = (240, 330)

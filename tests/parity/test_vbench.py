@@ -17,7 +17,7 @@ from worldreel.flow import raft
 from worldreel.flow.raft_weights import RAFT_THINGS
 from worldreel.media.clip import Clip
 from worldreel.media.images import write_image
-from worldreel.runtime import Runtime, exact_inference
+from worldreel.networks.runtime import Runtime, exact_inference
 from worldreel.weights.store import locate
 
 BF16 = Protocol(precision="bf16")

@@ -12,7 +12,7 @@ from benchmark.gate.check import compare
 from benchmark.scoring.score import score
 from benchmark.suites.data import prepare_data
 from benchmark.suites.suite import load_suite
-from benchmark.workers import workers_for
+from benchmark.workers.local import workers_for
 from worldreel.files import seed_from
 from worldreel.media.images import read_image
 

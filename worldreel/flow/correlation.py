@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from worldreel.layers import Dense
+from worldreel.networks.layers import Dense
 
 _LEVELS = 4
 _PICKED_COST = 5  # Of one product that is picked out, against one of the whole volume.

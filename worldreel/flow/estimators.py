@@ -73,7 +73,7 @@ def _network(name: str, folder: Path | None, device: str) -> FlowEstimator:
     from worldreel.flow.raft import Raft
     from worldreel.flow.raft_weights import RAFT_THINGS
     from worldreel.flow.sea_raft import SEA_RAFT_SPRING, SeaRaft, require_ptlflow
-    from worldreel.runtime import Runtime, exact_inference
+    from worldreel.networks.runtime import Runtime, exact_inference
     from worldreel.weights.store import locate
 
     if name == "sea-raft":

@@ -8,11 +8,11 @@ from torchvision.models.optical_flow import raft_large
 from torchvision.models.optical_flow._utils import upsample_flow
 
 from worldreel.flow.correlation import CorrelationPyramid, pad_to_multiple
-from worldreel.layers import fold_batch_norms, replace_instance_norms
-from worldreel.runtime import Runtime
+from worldreel.networks.layers import fold_batch_norms, replace_instance_norms
+from worldreel.networks.runtime import Runtime
+from worldreel.networks.winograd import replace_wide_convolutions
 from worldreel.weights.file import LocalWeights
 from worldreel.weights.load import load_strictly, read_state
-from worldreel.winograd import replace_wide_convolutions
 
 ITERATIONS = 20
 _WIDTH = 128  # Of the hidden state, the context and the motion features alike.

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from worldreel.errors import InputError
-from worldreel.runtime import Runtime
+from worldreel.networks.runtime import Runtime
 from worldreel.weights.file import LocalWeights, WeightFile
 from worldreel.weights.load import load_strictly, read_state
 

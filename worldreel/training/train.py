@@ -18,7 +18,7 @@ from worldreel.model.loading import hide_library_progress, load_model, load_pipe
 from worldreel.model.locations import pipeline_folder
 from worldreel.model.pipeline import WorldReelPipeline
 from worldreel.model.widening import widen
-from worldreel.runtime import Runtime, has_bf16, keep_freed_memory
+from worldreel.networks.runtime import Runtime, has_bf16, keep_freed_memory
 from worldreel.training import scratch
 from worldreel.training.checkpoints import add_lora
 from worldreel.training.config import VARIANTS, TrainConfig

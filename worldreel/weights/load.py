@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from worldreel.errors import InputError
-from worldreel.layers import Network
+from worldreel.networks.layers import Network
 from worldreel.weights.file import LocalWeights
 
 State = dict[str, Tensor]

@@ -4,7 +4,7 @@ import numpy as np
 
 from benchmark.report.boards import Board
 from benchmark.report.figures.drawing import Drawn, add_legend, look, panels, short
-from benchmark.statistics import ALPHA, Estimate
+from benchmark.results.statistics import ALPHA, Estimate
 from benchmark.tables.layout import ARROWS
 from metrics.catalog import STATIC_BELOW
 

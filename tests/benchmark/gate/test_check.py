@@ -9,9 +9,9 @@ import pytest
 from benchmark.gate.check import compare
 from benchmark.gate.margins import parse_margins
 from benchmark.gate.testing import assert_no_regression
-from benchmark.records import Distance
-from benchmark.statistics import Jackknife
-from benchmark.storage import save_results
+from benchmark.results.records import Distance
+from benchmark.results.statistics import Jackknife
+from benchmark.results.storage import save_results
 from tests.support.records import AWKWARD, made_up
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from benchmark.report.site import write_site
-from benchmark.storage import load_results, save_results
+from benchmark.results.storage import load_results, save_results
 from benchmark.suites.run import run_suite
 from benchmark.suites.suite import load_suite
 from tests.support.browser import chromium, opened

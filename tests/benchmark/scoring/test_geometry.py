@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmark.results import Results
+from benchmark.results.aggregates import Results
 from benchmark.scoring.options import ScoreOptions
 from benchmark.scoring.score import score
 from benchmark.suites.run import run_suite

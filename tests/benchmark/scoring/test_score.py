@@ -12,9 +12,9 @@ import pytest
 
 from baselines.generator import Generation, Request
 from baselines.registry import generator_named
+from benchmark.results.storage import load_results
 from benchmark.scoring.options import ScoreOptions
 from benchmark.scoring.score import score
-from benchmark.storage import load_results
 from benchmark.tables.layout import column_cells
 from metrics.extraction import Extraction
 from metrics.protocols import Protocol

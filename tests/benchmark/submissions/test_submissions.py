@@ -11,8 +11,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmark.merging import load_merged
-from benchmark.storage import load_results, save_results
+from benchmark.results.merging import load_merged
+from benchmark.results.storage import load_results, save_results
 from benchmark.submissions import archive
 from benchmark.submissions.accept import accept
 from benchmark.suites.run import run_suite

@@ -5,10 +5,10 @@ import psutil
 import pytest
 from distributed import LocalCluster
 
-from benchmark.cluster import Cluster
-from benchmark.storage import load_results
+from benchmark.results.storage import load_results
 from benchmark.suites.run import run_suite
 from benchmark.suites.suite import load_suite
+from benchmark.workers.cluster import Cluster
 from tests.support.outside import command_method, controls, write_suite
 from tests.support.processes import COMMAND
 from tests.support.tiny_models import TRAINING

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmark.merging import load_merged
-from benchmark.storage import load_results, save_results
+from benchmark.results.merging import load_merged
+from benchmark.results.storage import load_results, save_results
 from benchmark.tables.layout import lay_out
 from benchmark.tables.render import render
 from tests.support.footage import shots, write_clips

@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from benchmark.records import Run
-from benchmark.statistics import Estimate, Jackknife, mean_estimate, share_difference, share_estimate
+from benchmark.results.records import Run
+from benchmark.results.statistics import Estimate, Jackknife, mean_estimate, share_difference, share_estimate
 from metrics.catalog import METRICS, STILL_REFERENCE, Metric
 from worldreel.errors import InputError
 from worldreel.settings import choices_hint

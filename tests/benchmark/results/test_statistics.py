@@ -4,7 +4,13 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from benchmark.statistics import Jackknife, group_count, mean_estimate, share_difference, share_estimate
+from benchmark.results.statistics import (
+    Jackknife,
+    group_count,
+    mean_estimate,
+    share_difference,
+    share_estimate,
+)
 from metrics.frechet import FeatureSet
 
 

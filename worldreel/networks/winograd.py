@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from worldreel.layers import Pointwise
+from worldreel.networks.layers import Pointwise
 
 _TILES = (4, 5, 6)  # Outputs along each axis. With more, rounding errors grow quickly.
 _POINTS = (0, 1, -1, 2, -0.5, -2, 0.5, 0.75, -4 / 3, -0.75, 4 / 3)

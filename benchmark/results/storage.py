@@ -8,10 +8,10 @@ from pathlib import Path
 import pandas as pd
 from pydantic import ValidationError
 
-from benchmark.quoted import load_quoted
-from benchmark.records import FEATURE_FILE, FORMAT_VERSION, Run
-from benchmark.results import CLIP_COLUMNS, Results
-from benchmark.statistics import group_count
+from benchmark.results.aggregates import CLIP_COLUMNS, Results
+from benchmark.results.quoted import load_quoted
+from benchmark.results.records import FEATURE_FILE, FORMAT_VERSION, Run
+from benchmark.results.statistics import group_count
 from metrics.catalog import METRICS
 from worldreel.csv_files import unescape, write_csv
 from worldreel.errors import InputError

@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from benchmark.records import MADE_FROM_SOURCE, SOURCE, Run
-from benchmark.results import Results
-from benchmark.storage import RUN, SUBMISSIONS, load_results
+from benchmark.results.aggregates import Results
+from benchmark.results.records import MADE_FROM_SOURCE, SOURCE, Run
+from benchmark.results.storage import RUN, SUBMISSIONS, load_results
 from worldreel.errors import Faults
 
 

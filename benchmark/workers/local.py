@@ -1,4 +1,4 @@
-"""Where clips are generated and scored: in this process, or on a Dask cluster."""
+"""What workers offer, and the one that is this process."""
 
 import gc
 import sys
@@ -67,7 +67,7 @@ def workers_for(count: int = 1, scheduler: str | None = None) -> Iterator[Worker
     if not scheduler and count == 1:
         yield InProcess()
         return
-    from benchmark.cluster import Cluster
+    from benchmark.workers.cluster import Cluster
 
     with Cluster(count, scheduler) as cluster:
         yield cluster

@@ -10,7 +10,7 @@ from typing import Self
 import dask
 from distributed import Client, Nanny, Scheduler, Security, SpecCluster, as_completed
 
-from benchmark.workers import Item, Result, release
+from benchmark.workers.local import Item, Result, release
 from worldreel.errors import InputError, RunError
 from worldreel.files import cache_root
 from worldreel.parallel import CORES

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
-from benchmark.statistics import Jackknife
+from benchmark.results.statistics import Jackknife
 from metrics.catalog import Group
 from metrics.protocols import FvdPreset, Protocol
 from worldreel.settings import Settings

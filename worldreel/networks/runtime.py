@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from worldreel.errors import InputError
-from worldreel.layers import Network, to_channels_last
+from worldreel.networks.layers import Network, to_channels_last
 
 _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16}
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmark.records import ProtocolRecord, Quotation, Run, SplitRecord, View
-from benchmark.results import CLIP_COLUMNS, Results
+from benchmark.results.aggregates import CLIP_COLUMNS, Results
+from benchmark.results.records import ProtocolRecord, Quotation, Run, SplitRecord, View
 from metrics.catalog import METRICS
 from worldreel.errors import InputError
 from worldreel.files import digest

@@ -3,8 +3,8 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from worldreel.layers import Pointwise
-from worldreel.winograd import Winograd
+from worldreel.networks.layers import Pointwise
+from worldreel.networks.winograd import Winograd
 
 
 @pytest.mark.parametrize("taps", [(1, 1), (3, 3), (5, 5), (1, 5), (7, 1), (1, 1, 1), (3, 3, 3)])

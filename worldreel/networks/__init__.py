@@ -1,0 +1,1 @@
+"""Running frozen networks: devices, precision, and faster forms of their layers."""
