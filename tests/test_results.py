@@ -42,3 +42,10 @@ def test_quoted_figures_are_never_ranked_with_measured_ones(cli):
 def test_nano_has_not_regressed(tmp_path):
     run_suite(load_suite("gate"), tmp_path)
     assert len(assert_no_regression(tmp_path, RESULTS / "gate").findings) == 13
+
+
+def test_a_table_describes_only_the_metrics_that_it_shows(cli):
+    _, out, _ = cli(
+        "table", Path(__file__).parents[1] / "results/nano", "--name", "table1", "--format", "markdown"
+    )
+    assert "subject consistency" in out and "rigid flow" not in out and "reconstructed" not in out

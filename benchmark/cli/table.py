@@ -21,7 +21,7 @@ def table(
     from benchmark.results.records import View
     from benchmark.results.storage import load_results
     from benchmark.tables.paragraph import protocol_paragraph
-    from benchmark.tables.render import render, save_tables
+    from benchmark.tables.render import as_shown, render, save_tables
     from worldreel.progress import note
     from worldreel.settings import choices_hint
 
@@ -39,4 +39,4 @@ def table(
     view = view.model_copy(update={"methods": method or view.methods, "against": against or view.against})
     print(render(merged, format, [view]).replace("\r\n", "\n"), end="")
     if format == "csv":
-        note(protocol_paragraph(merged.run, "Static"))
+        note(protocol_paragraph(as_shown(merged.run, [view]), "Static"))

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from benchmark.results.aggregates import Results
-from benchmark.results.records import View
+from benchmark.results.records import Run, View
 from benchmark.results.storage import TABLES, claim_folders
 from benchmark.tables.latex import latex
 from benchmark.tables.layout import EVERYTHING, column_cells, lay_out, viewed
@@ -46,12 +46,25 @@ def _marked_summary(results: Results, view: View) -> pd.DataFrame:
     return summary
 
 
+def as_shown(run: Run, views: Sequence[View]) -> Run:
+    """Without the metrics that these views leave out, for the paragraph below them."""
+    if not all(view.groups for view in views):
+        return run
+    groups = {group for view in views for group in view.groups}
+    metrics = {name: own for name, own in run.protocol.metrics.items() if METRICS[name].group in groups}
+    annotator = run.protocol.annotator if "geometry" in groups else None
+    protocol = run.protocol.model_copy(update={"metrics": metrics, "annotator": annotator})
+    return run.model_copy(update={"protocol": protocol})
+
+
 def render(results: Results, format: str = "terminal", views: Sequence[View] = ()) -> str:
     views = views or [EVERYTHING]
     if format == "csv":
         return to_csv(pd.concat([_marked_summary(results, view) for view in views]))
     tables = [table for view in views for table in lay_out(results, view)]
-    return {"terminal": terminal, "markdown": markdown, "latex": latex}[format](tables, results.run)
+    return {"terminal": terminal, "markdown": markdown, "latex": latex}[format](
+        tables, as_shown(results.run, views)
+    )
 
 
 def table_files(results: Results) -> dict[str, str]:
