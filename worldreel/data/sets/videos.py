@@ -67,7 +67,7 @@ class VideoShot(Shot):
         """The text in `<name>.txt` beside the video, if there is one."""
         names = (self._stem + suffix for suffix in (".txt", ".TXT", f"{self.path.suffix}.txt"))
         path = next(filter(Path.exists, map(self.path.with_name, names)), None)
-        return read_text(path).strip() if path else ""
+        return " ".join(read_text(path).split()) if path else ""
 
     def video(self, window: Window) -> np.ndarray:
         return self.whole.through(window).read()

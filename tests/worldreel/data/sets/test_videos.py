@@ -149,8 +149,8 @@ def test_vipe_output_of_another_video_is_refused(truth, tmp_path):
 @pytest.mark.parametrize("name", ["a.txt", "a.TXT", "a.mp4.txt"])
 def test_a_prompt_as_people_save_it(name, tmp_path):
     shot = VideoShot("a", tmp_path / "a.mp4", tmp_path)
-    (tmp_path / name).write_bytes("\ufeffA dog; it runs.\r\n#1 of 2 \r\n\r\n".encode())
-    assert shot.caption() == "A dog; it runs.\n#1 of 2"
+    (tmp_path / name).write_bytes("\ufeffA\xa0dog; it runs.\r\n#1 of 2 \r\n\r\n".encode())
+    assert shot.caption() == "A dog; it runs. #1 of 2"
     for encoding in ("utf-16", "utf-16-le", "cp1252"):
         (tmp_path / name).write_text("A caf\xe9" if encoding == "cp1252" else "A dog", encoding=encoding)
         with pytest.raises(InputError, match="save it as UTF-8"):
