@@ -9,12 +9,21 @@ from pathlib import Path
 import psutil
 
 from worldreel.errors import RunError
+from worldreel.parallel import stop_if_abandoned
 
 _TAIL_BYTES = 2000
 
 
 def last_line(output: str) -> str:
     return output.strip().rpartition("\n")[2][-300:]
+
+
+def _wait(process: psutil.Popen, seconds: float) -> int:
+    for _ in range(int(seconds)):
+        stop_if_abandoned()
+        with suppress(psutil.TimeoutExpired):
+            return process.wait(1)
+    return process.wait(seconds % 1)
 
 
 def run_logged(
@@ -41,7 +50,7 @@ def run_logged(
         except OSError as error:
             raise RunError(f"{name} does not start ({error})") from error
         try:
-            status = process.wait(seconds)
+            status = _wait(process, seconds)
         except BaseException as error:
             # Its own children would otherwise hold on to the GPU.
             with suppress(psutil.NoSuchProcess):
