@@ -8,11 +8,11 @@ from torchmetrics.image.fid import NoTrainInceptionV3
 
 from worldreel.networks.layers import fold_batch_norms
 from worldreel.networks.runtime import Runtime
-from worldreel.networks.winograd import replace_wide_convolutions
+from worldreel.networks.winograd import replace_wide_convolutions, suits_winograd
 from worldreel.weights.file import LocalWeights
 from worldreel.weights.load import read_state, refusal
 
-_CPU_BATCH = 16
+_CPU_BATCH, _WINOGRAD_BATCH = 4, 16  # Direct convolutions want the cache; tiles want wide products.
 
 
 class Inception:
@@ -27,6 +27,7 @@ class Inception:
             raise refusal(weights, "not the weights of FID's Inception network") from error
         fold_batch_norms(network)
         self.runtime, self.network = runtime, runtime.place(network)
+        self.cpu_batch = _WINOGRAD_BATCH if suits_winograd(next(network.parameters())) else _CPU_BATCH
         replace_wide_convolutions(network)
         # It resizes in float32, and only then goes over to our precision.
         network.Conv2d_1a_3x3.register_forward_pre_hook(
@@ -34,5 +35,5 @@ class Inception:
         )
 
     def __call__(self, pixels: Tensor) -> Tensor:
-        batches = pixels.to(torch.uint8).split(_CPU_BATCH if pixels.is_cpu else len(pixels))
+        batches = pixels.to(torch.uint8).split(self.cpu_batch if pixels.is_cpu else len(pixels))
         return torch.cat([self.network(batch) for batch in batches])
