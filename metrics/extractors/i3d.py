@@ -41,7 +41,7 @@ class I3dLogits:
         return {"logits": embedding_rows(self.network.logits(features).cpu().numpy())}
 
     def _unfinished_features(self) -> Tensor:
-        features = self.network.features(2 * torch.cat(self.held) / 255 - 1)
+        features = self.network.features(torch.cat(self.held).mul_(2).div_(255).sub_(1))
         return features[(self.done - self.dropped) // TIME_STRIDE :]
 
 

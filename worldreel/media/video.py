@@ -23,7 +23,6 @@ from worldreel.media.resize import resize_image
 # FFmpeg goes by content. Without a list, a playlist named like a video would open other files.
 _DEMUXERS = "mov,matroska,avi,gif,mpeg,mpegts,asf,flv,ogg,yuv4mpegpipe"
 _BT601 = 6
-_THREADED_PIXELS = 256 * 256  # Smaller frames are decoded before threads have started.
 _AUDIO_DELAY = 0.25  # Seconds by which an audio encoder's priming can lengthen a file.
 
 
@@ -46,9 +45,9 @@ def decode(path: Path, wanted: Container[int] | None = None) -> Iterator[np.ndar
     """RGB frames in order: all of them, or those whose number is `wanted`."""
     reformatter = VideoReformatter()
     with _open(path) as (container, stream):
-        pixel_aspect, codec = float(stream.sample_aspect_ratio or 1), stream.codec_context
-        # With threads on slices, which is the default, H.264 often fails to report damage.
-        codec.thread_type = "FRAME" if codec.height * codec.width > _THREADED_PIXELS else "NONE"
+        pixel_aspect = float(stream.sample_aspect_ratio or 1)
+        # With threads, H.264 misses damage: often on slices, and by chance on frames.
+        stream.codec_context.thread_type = "NONE"
         for number, frame in enumerate(container.decode(stream)):
             if frame.is_corrupt:
                 raise InputError(f"{path}: frame {number} is damaged")
