@@ -70,9 +70,8 @@ def _chunks(clip: Clip) -> Iterator[np.ndarray]:
     """The next chunk is decoded while this one is in use."""
     frames = clip.frames()
     most = min(max(CHUNK_BYTES // (3 * clip.format.height * clip.format.width), 1), CHUNK_FRAMES)
-    length = math.ceil(
-        clip.format.frames / math.ceil(clip.format.frames / most)
-    )  # A small last batch is slow.
+    chunks = math.ceil(clip.format.frames / most)
+    length = math.ceil(clip.format.frames / chunks)  # Evenly, since a small last batch is slow.
     with ThreadPoolExecutor(1) as decoder:
         upcoming = decoder.submit(lambda: np.array(list(islice(frames, length))))
         while len(chunk := upcoming.result()):

@@ -14,6 +14,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 DEFAULT_WORKERS = min(4, CORES)
+SCORING_THREADS = min(8, CORES)  # More would mostly wait for the interpreter.
 _THREAD = threading.local()
 
 

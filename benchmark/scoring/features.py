@@ -16,12 +16,11 @@ from worldreel.errors import Faults
 from worldreel.files import Arrays, cache_path, digest, write_arrays
 from worldreel.media.clip import Clip
 from worldreel.npz import read_arrays
-from worldreel.parallel import CORES
+from worldreel.parallel import SCORING_THREADS
 from worldreel.progress import note, progress_bar
 from worldreel.weights.file import LocalWeights, WeightFile
 
 _Needs = dict[Path, tuple[Feature, Case]]  # Of one clip, by their place in the cache.
-_THREADS = min(CORES, 8)  # More would mostly wait for the interpreter.
 
 
 class FeatureStore:
@@ -68,7 +67,8 @@ class FeatureStore:
             _follow("Scoring", workers.map(job, with_networks), len(with_networks), faults)
         if without:
             job = partial(_extract, self._loader(without))
-            _follow("Scoring without networks", workers.map(job, without, _THREADS), len(without), faults)
+            outcomes = workers.map(job, without, SCORING_THREADS)
+            _follow("Scoring without networks", outcomes, len(without), faults)
         faults.raise_if_any()
 
     def _loader(self, passes: list[_Needs]) -> Callable[[], Extraction]:

@@ -13,7 +13,7 @@ from benchmark.scoring.options import ScoreOptions
 from benchmark.splits.manifest import Entry, Split, read_manifest
 from worldreel.errors import Faults, InputError
 from worldreel.media.folders import clip_id, find_clips, find_images
-from worldreel.parallel import CORES
+from worldreel.parallel import SCORING_THREADS
 
 WHOLE_SPLIT = "all"
 Opened = TypeVar("Opened")
@@ -123,7 +123,7 @@ def open_all(paths: Iterable[Path], open_one: Callable[[Path], Opened], faults: 
             return error
 
     unique, opened = list(dict.fromkeys(paths)), {}
-    with ThreadPoolExecutor(min(CORES, 8)) as pool:
+    with ThreadPoolExecutor(SCORING_THREADS) as pool:
         for path, outcome in zip(unique, pool.map(attempt, unique), strict=True):
             if isinstance(outcome, InputError):
                 faults.extend(outcome.faults)

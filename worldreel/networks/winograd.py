@@ -46,11 +46,9 @@ class _Tiled:
         self.frames, self.kernels = weight.shape[1], spectra.float().flatten(2, 3).flatten(0, 1).contiguous()
 
     def __call__(self, x: Tensor, padding: list[int], bias: Tensor, out: Tensor) -> None:
-        (height, count, width, _), (top, first, left), (tile, step) = (
-            out.shape,
-            padding,
-            map(len, self.outward),
-        )
+        height, count, width, _ = out.shape
+        top, first, left = padding
+        tile, step = map(len, self.outward)
         rows, columns = math.ceil(height / tile), math.ceil(width / step)
         padded = F.pad(x, (0, 0, left, left + -width % step, first, first, top, top + -height % tile))
         strips = padded.flatten(1, 2).unfold(0, len(self.inward[0]), tile).mT
