@@ -6,14 +6,15 @@ from typing import Any, ClassVar, Self
 
 from pydantic import JsonValue, model_validator
 
-from baselines.generator import Generator
-from baselines.method import Method, Need
-from baselines.pipelines.rules import check_cogvideox, read_config
+from worldreel.baselines.generator import Generator
+from worldreel.baselines.method import Method, Need, clips_at_once, pipeline_need
+from worldreel.baselines.pipelines.rules import check_cogvideox, read_config
 from worldreel.errors import InputError
-from worldreel.files import folder_digest
 from worldreel.media.format import Format
 from worldreel.model.locations import NANO_NAME, local_pipeline, pipeline_folder
-from worldreel.settings import FolderOrName, PathOrName, choices_hint
+from worldreel.plumbing.extras import require_extra
+from worldreel.plumbing.files import folder_digest
+from worldreel.plumbing.settings import FolderOrName, PathOrName, choices_hint
 from worldreel.training.config import TrainConfig, VariantName, load_config
 
 CONTROLS = {
@@ -28,15 +29,6 @@ CONTROLS = {
     "reversed-path": "geometry_controls:ReversedPath",
     "claimed-motion": "geometry_controls:ClaimedMotion",
 }
-_BATCH_PIXELS = 2**20  # Ten of nano's clips at once, and a full-size clip alone.
-
-
-def clips_at_once(format: Format) -> int:
-    return max(1, _BATCH_PIXELS // (format.frames * format.height * format.width))
-
-
-def pipeline_need(name: str) -> Need:
-    return Need(f"{name}: model weights", local_pipeline(name) is not None, not Path(name).is_absolute())
 
 
 class Control(Method):
@@ -63,7 +55,7 @@ class Control(Method):
         return {"control": self.control, **self.options}
 
     def load(self) -> Generator:
-        return resolve_name(f"baselines.{CONTROLS[self.control]}")(**self.options)
+        return resolve_name(f"worldreel.baselines.{CONTROLS[self.control]}")(**self.options)
 
 
 class _Sampled(Method):
@@ -101,7 +93,7 @@ class Model(_Sampled):
         return folder_digest(pipeline_folder(self.model))
 
     def load(self) -> Generator:
-        from baselines.worldreel_model import WorldReel
+        from worldreel.baselines.worldreel_model import WorldReel
 
         return WorldReel(self.model, self.offload, self.options)
 
@@ -123,6 +115,7 @@ class Trained(_Sampled):
         return [pipeline_need(config.checkpoint), *data] if config.checkpoint else data
 
     def check(self, format: Format, online: bool) -> None:
+        require_extra("train", "training")
         if not format.is_like(own := self.training.clip_format):
             raise InputError(f"it trains on clips of {own}, not of {format}")
 

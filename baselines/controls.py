@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from baselines.generator import Generation, Generator, Request
+from worldreel.baselines.generator import Generation, Generator, Request
 from worldreel.errors import InputError
 from worldreel.media.format import PAPER_FORMAT, Format
 from worldreel.media.resize import cover

@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from worldreel.errors import InputError
-from worldreel.files import cache_root
 from worldreel.media.clip import Clip
 from worldreel.media.folders import scene_beside
 from worldreel.media.format import Crop, Format, Window
 from worldreel.media.resize import cover
 from worldreel.media.video import write_video
+from worldreel.plumbing.files import cache_root
 from worldreel.scene import Scene
 
 
@@ -29,12 +29,12 @@ class Generation:
         return Format(len(self.video), self.video.shape[1], self.video.shape[2], self.fps)
 
     @classmethod
-    def read(cls, video: Path, fps: float | None = None) -> "Generation":
+    def read(cls, video: Path, fps: float | None = None) -> Generation:
         """With the scene beside it, if there is one. `fps` overrides the file's rate."""
         clip, scene = Clip.open(video), scene_beside(video)
         return cls(clip.read(), fps or clip.format.fps, Scene.load(scene) if scene.exists() else None)
 
-    def fitted(self, target: Format) -> "Generation":
+    def fitted(self, target: Format) -> Generation:
         """Checked, and cut as `score --fit` cuts: nearest frames in time, cropped at the centre, resized."""
         if self.video.dtype != np.uint8 or self.video.ndim != 4 or self.video.shape[3] != 3:
             raise InputError(f"a video must be (T, H, W, 3) uint8, not {self.video.shape} {self.video.dtype}")

@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from baselines.controls import Frozen, real_clip
-from baselines.generator import Generation, Generator, Request
-from worldreel.cameras import from_first_camera
+from worldreel.baselines.controls import Frozen, real_clip
+from worldreel.baselines.generator import Generation, Generator, Request
 from worldreel.errors import InputError
 from worldreel.scene import Scene
+from worldreel.scene.cameras import from_first_camera
 
 
 def _labels(request: Request) -> Scene:

@@ -6,9 +6,12 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import Field, NonNegativeInt, field_validator
 
-from baselines.generator import Generator
+from worldreel.baselines.generator import Generator
 from worldreel.media.format import Format
-from worldreel.settings import Settings
+from worldreel.model.locations import local_pipeline
+from worldreel.plumbing.settings import Settings
+
+_BATCH_PIXELS = 2**20  # Ten of nano's clips at once, and a full-size clip alone.
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,7 @@ class Need:
         return "present" if self.present else "download" if self.downloads else "missing"
 
     @classmethod
-    def at(cls, path: Path, what: str) -> "Need":
+    def at(cls, path: Path, what: str) -> Need:
         return cls(f"{path}: {what}", path.exists())
 
 
@@ -72,3 +75,12 @@ class Method(Settings):
 
     def load(self) -> Generator:
         raise NotImplementedError
+
+
+def pipeline_need(name: str) -> Need:
+    return Need(f"{name}: model weights", local_pipeline(name) is not None, not Path(name).is_absolute())
+
+
+def clips_at_once(format: Format) -> int:
+    """Return how many clips a WorldReel model generates in one batch."""
+    return max(1, _BATCH_PIXELS // (format.frames * format.height * format.width))

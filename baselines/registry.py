@@ -2,18 +2,18 @@
 
 from pathlib import Path
 
-from baselines.builtin import CONTROLS, Control, Model, Trained
-from baselines.four_dnex.method import FourDnex
-from baselines.generator import Generator
-from baselines.method import Method
-from baselines.outside.command import Command
-from baselines.outside.folder import Folder
-from baselines.outside.plugin import Plugin
-from baselines.pipelines.method import DimensionX, Pipeline
-from baselines.pipelines.rules import read_config
+from worldreel.baselines.builtin import CONTROLS, Control, Model, Trained
+from worldreel.baselines.four_dnex.method import FourDnex
+from worldreel.baselines.generator import Generator
+from worldreel.baselines.method import Method
+from worldreel.baselines.outside.command import Command
+from worldreel.baselines.outside.folder import Folder
+from worldreel.baselines.outside.plugin import Plugin
+from worldreel.baselines.pipelines.method import DimensionX, Pipeline
+from worldreel.baselines.pipelines.rules import read_config
 from worldreel.errors import InputError
 from worldreel.model.locations import NANO_NAME, pipeline_configs
-from worldreel.settings import choices_hint
+from worldreel.plumbing.settings import choices_hint
 
 KINDS: dict[str, type[Method]] = {
     "control": Control,

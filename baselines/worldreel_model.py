@@ -10,9 +10,9 @@ import torch
 from diffusers import CogVideoXImageToVideoPipeline
 from PIL import Image
 
-from baselines.builtin import clips_at_once
-from baselines.generator import Generation, Generator, Request
-from baselines.pipelines.rules import check_options
+from worldreel.baselines.generator import Generation, Generator, Request
+from worldreel.baselines.method import clips_at_once
+from worldreel.baselines.pipelines.rules import check_options
 from worldreel.errors import InputError
 from worldreel.media.format import Format
 from worldreel.media.resize import cover

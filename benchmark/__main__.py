@@ -1,4 +1,4 @@
-from benchmark.cli.app import program
+from worldreel.benchmark.cli.app import program
 
 if __name__ == "__main__":
     program()

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from baselines.generator import Generator, Request
+from worldreel.baselines.generator import Generator, Request
 from worldreel.errors import InputError
 from worldreel.media.images import read_image
 from worldreel.media.video import write_video

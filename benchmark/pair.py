@@ -3,10 +3,10 @@
 import math
 from pathlib import Path
 
-from metrics.catalog import METRICS
-from metrics.geometry.scores import internal_scores, label_scores, path_scores, reference_scores
 from worldreel.errors import InputError
 from worldreel.formats.pairs import read_pair
+from worldreel.metrics.catalog import METRICS
+from worldreel.metrics.geometry.scores import internal_scores, label_scores, path_scores, reference_scores
 
 _MOTION_METRICS = ("label_point_error", "label_scene_flow_error", "label_mask_iou")
 

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from metrics.extraction import Extraction
-from metrics.protocols import Protocol, ProtocolName
-from metrics.recipe import Feature
 from worldreel.errors import Faults
+from worldreel.metrics.extraction import Extraction
+from worldreel.metrics.protocols import Protocol, ProtocolName
+from worldreel.metrics.recipe import Feature
 from worldreel.weights.file import LocalWeights, WeightFile
 from worldreel.weights.store import locate
 

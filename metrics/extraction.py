@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from metrics.extractors.base import Extractor
-from metrics.recipe import Backbone, Feature
 from worldreel.errors import Faults, RunError
-from worldreel.files import Arrays
 from worldreel.media.clip import Clip
-from worldreel.parallel import stop_if_abandoned
+from worldreel.metrics.extractors.base import Extractor
+from worldreel.metrics.recipe import Backbone, Feature
+from worldreel.plumbing.files import Arrays
+from worldreel.plumbing.parallel import stop_if_abandoned
 from worldreel.weights.file import LocalWeights, WeightFile
 
 CHUNK_BYTES, CHUNK_FRAMES = 2**24, 64
@@ -42,7 +42,9 @@ class Extraction:
         for backbone in dict.fromkeys(feature.backbone for feature in features if feature.backbone):
             arguments = [*runtime, *(weights[file] for file in backbone.weights)] if backbone.weights else []
             with faults.collect():
-                self.backbones[backbone] = resolve_name(f"metrics.backbones.{backbone.loader}")(*arguments)
+                self.backbones[backbone] = resolve_name(f"worldreel.metrics.backbones.{backbone.loader}")(
+                    *arguments
+                )
         faults.raise_if_any()
 
     def __call__(self, clip: Clip, wanted: Sequence[tuple[Feature, Mapping[Any, object]]]) -> list[Arrays]:
@@ -62,7 +64,7 @@ class Extraction:
 
     def _start(self, feature: Feature, clip: Clip, inputs: Mapping[str, object]) -> Extractor:
         backbone = {"backbone": self.backbones[feature.backbone]} if feature.backbone else {}
-        extractor = resolve_name(f"metrics.extractors.{feature.extractor}")
+        extractor = resolve_name(f"worldreel.metrics.extractors.{feature.extractor}")
         return extractor(clip, **backbone, **inputs, **feature.settings)
 
 

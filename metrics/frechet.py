@@ -17,12 +17,12 @@ class Gaussian:
     factor: np.ndarray  # (rank, D); the covariance is factor.T @ factor.
 
     @classmethod
-    def from_moments(cls, mean: np.ndarray, covariance: np.ndarray) -> "Gaussian":
+    def from_moments(cls, mean: np.ndarray, covariance: np.ndarray) -> Gaussian:
         # Cholesky with pivoting also factors a singular covariance.
         upper, pivots, rank, _ = linalg.lapack.dpstrf(covariance.T)
         return cls(mean, np.triu(upper[:rank]).take(np.argsort(pivots), axis=1))
 
-    def distance(self, other: "Gaussian") -> float:
+    def distance(self, other: Gaussian) -> float:
         spread = np.vdot(self.factor, self.factor) + np.vdot(other.factor, other.factor)
         shift = np.sum((self.mean - other.mean) ** 2)
         return max(float(shift + spread - 2 * _nuclear_norm(self.factor @ other.factor.T)), 0.0)

@@ -5,14 +5,14 @@ from typing import Literal
 
 import numpy as np
 
-from metrics import vbench, weights
-from metrics.catalog import METRICS
-from metrics.geometry.recipes import GEOMETRY_RECIPES
-from metrics.recipe import Backbone, Feature, Recipe
-from metrics.video_descriptor import video_descriptor
-from worldreel.files import Arrays
 from worldreel.flow.raft_weights import RAFT_THINGS
 from worldreel.media.format import Format
+from worldreel.metrics import vbench, weights
+from worldreel.metrics.catalog import METRICS
+from worldreel.metrics.geometry.recipes import GEOMETRY_RECIPES
+from worldreel.metrics.recipe import Backbone, Feature, Recipe
+from worldreel.metrics.video_descriptor import video_descriptor
+from worldreel.plumbing.files import Arrays
 
 ProtocolName = Literal["paper", "lite"]
 Precision = Literal["fp32", "bf16"]

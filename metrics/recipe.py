@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from metrics.catalog import METRICS, Metric
 from worldreel.media.format import MAX_PIXELS, Format
+from worldreel.metrics.catalog import METRICS, Metric
 from worldreel.scene import Scene
 from worldreel.weights.file import WeightFile
 

@@ -22,7 +22,7 @@ def fresh_cache(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def lite_weights(tmp_path_factory):
     """A weights folder with the real DINOv2."""
-    from metrics.weights import DINOV2_SMALL
+    from worldreel.metrics.weights import DINOV2_SMALL
     from worldreel.weights.store import fetch
 
     folder = tmp_path_factory.mktemp("weights")
@@ -50,7 +50,7 @@ def has_bf16():
 @pytest.fixture
 def cli(capsys):
     """Runs the command in this process, and gives its exit code, stdout and stderr."""
-    from benchmark.cli.app import main
+    from worldreel.benchmark.cli.app import main
 
     def run(*arguments):
         capsys.readouterr()

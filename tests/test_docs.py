@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 import typer
 
-from benchmark.cli.app import app
-from benchmark.suites.suite import load_suite
 from tests.support.footage import footage, shots, write_clips
 from tests.support.outside import command_method
+from worldreel.benchmark.cli.app import app
+from worldreel.benchmark.suites.suite import load_suite
 from worldreel.media.images import write_image
 from worldreel.training.config import load_config
 

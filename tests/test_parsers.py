@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmark.results.storage import load_results, save_results
-from benchmark.splits.manifest import read_manifest
-from benchmark.tables.render import render
 from tests.support.records import made_up
+from worldreel.benchmark.results.storage import load_results, save_results
+from worldreel.benchmark.splits.manifest import read_manifest
+from worldreel.benchmark.tables.render import render
 from worldreel.errors import InputError
 from worldreel.formats.trajectories import read_trajectory
 from worldreel.media.format import Format

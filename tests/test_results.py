@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmark.gate.testing import assert_no_regression
-from benchmark.results.storage import load_results
-from benchmark.suites.run import run_suite
-from benchmark.suites.suite import load_suite
-from benchmark.tables.render import table_files
+from worldreel.benchmark.gate.testing import assert_no_regression
+from worldreel.benchmark.results.storage import load_results
+from worldreel.benchmark.suites.run import run_suite
+from worldreel.benchmark.suites.suite import load_suite
+from worldreel.benchmark.tables.render import table_files
 
 RESULTS = Path(__file__).parents[1] / "results"
 

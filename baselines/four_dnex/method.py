@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 from pydantic import PositiveFloat, field_validator
 
-from baselines.generator import Generation, Generator, Request
-from baselines.method import Method, Need
-from baselines.outside.command import find_program
+from worldreel.baselines.generator import Generation, Generator, Request
+from worldreel.baselines.method import Method, Need
+from worldreel.baselines.outside.command import find_program
 from worldreel.errors import InputError
-from worldreel.files import content_digest, digest, file_digest
 from worldreel.media.format import Format, same_rate
 from worldreel.media.images import write_image
 from worldreel.media.resize import cover, resize_image
-from worldreel.npz import read_arrays
-from worldreel.processes import run_logged
+from worldreel.plumbing.files import content_digest, digest, file_digest
+from worldreel.plumbing.npz import read_arrays
+from worldreel.plumbing.processes import run_logged
+from worldreel.plumbing.settings import LocalPath
 from worldreel.scene import GEOMETRY_STRIDE, geometry_frames
-from worldreel.settings import LocalPath
 
 _BASE = "pretrained/Wan2.1-I2V-14B-480P-Diffusers"  # Its script looks nowhere else.
 _FRAMES = 49
@@ -78,7 +78,7 @@ class FourDnex(Method, Generator):
         return self
 
     def generate(self, request: Request) -> Generation:
-        from baselines.four_dnex.registration import fit_scene
+        from worldreel.baselines.four_dnex.registration import fit_scene
 
         image = cover(request.image, request.format.size) if request.format else request.image
         python = find_program(self.python, self.checkout) or self.python

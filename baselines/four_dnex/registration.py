@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 from scipy.optimize import least_squares
 
-from worldreel.cameras import pinhole, pixel_grid, pose_matrix, transform
 from worldreel.errors import RunError
 from worldreel.scene import Scene
+from worldreel.scene.cameras import pinhole, pixel_grid, pose_matrix, transform
 
 _SAMPLES = 400  # A frame.
 _KEPT = 0.75  # 4DNeX learnt from maps whose outer 2% were clipped on each side of each axis.

@@ -8,14 +8,14 @@ from typing import Annotated, Any
 
 from pydantic import Field, PositiveFloat, field_validator
 
-from baselines.generator import Generation, Generator, Request
-from baselines.method import Method, Need
+from worldreel.baselines.generator import Generation, Generator, Request
+from worldreel.baselines.method import Method, Need
 from worldreel.errors import RunError
-from worldreel.files import content_digest, file_digest
 from worldreel.media.format import PAPER_FORMAT
 from worldreel.media.images import write_image
-from worldreel.processes import run_logged
-from worldreel.settings import LocalPath, choices_hint
+from worldreel.plumbing.files import content_digest, file_digest
+from worldreel.plumbing.processes import run_logged
+from worldreel.plumbing.settings import LocalPath, choices_hint
 
 _PLACEHOLDER = re.compile(r"\{([a-z_]+)\}")
 _PLACEHOLDERS = (

@@ -6,12 +6,12 @@ from typing import Any, ClassVar
 
 from pydantic import PositiveFloat
 
-from baselines.generator import Generation, Generator, Request
-from baselines.method import Method, Need
+from worldreel.baselines.generator import Generation, Generator, Request
+from worldreel.baselines.method import Method, Need
 from worldreel.errors import Faults, InputError
-from worldreel.files import content_digest
 from worldreel.media.folders import find_clips, scene_beside
-from worldreel.settings import LocalPath
+from worldreel.plumbing.files import content_digest
+from worldreel.plumbing.settings import LocalPath
 
 
 class Folder(Method, Generator):

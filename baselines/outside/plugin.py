@@ -8,12 +8,12 @@ from typing import Any
 
 from pydantic import JsonValue
 
-from baselines.generator import Generator
-from baselines.method import Method, Need
+from worldreel.baselines.generator import Generator
+from worldreel.baselines.method import Method, Need
 from worldreel.errors import InputError
-from worldreel.files import content_digest, file_digest
 from worldreel.media.format import Format
-from worldreel.settings import LocalPath
+from worldreel.plumbing.files import content_digest, file_digest
+from worldreel.plumbing.settings import LocalPath
 
 GROUP = "worldreel.generators"
 
@@ -39,7 +39,9 @@ class Plugin(Method):
                 f"{self.entry_point} cannot be imported ({error}); install its package"
             ) from error
         if not (isinstance(found, type) and issubclass(found, Generator)):
-            raise InputError(f"{self.entry_point} is not a subclass of baselines.generator.Generator")
+            raise InputError(
+                f"{self.entry_point} is not a subclass of worldreel.baselines.generator.Generator"
+            )
         return found
 
     def needs(self) -> list[Need]:

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from PIL import Image
 
-from baselines.generator import Generation, Generator, Request
-from baselines.pipelines.rules import check_format, check_options, family_of, read_config
+from worldreel.baselines.generator import Generation, Generator, Request
+from worldreel.baselines.pipelines.rules import check_format, check_options, family_of, read_config
 from worldreel.errors import InputError, RunError
 from worldreel.media.format import Format
 from worldreel.media.resize import cover, resize_image
@@ -18,7 +18,7 @@ from worldreel.model.locations import pipeline_folder
 from worldreel.networks.runtime import Runtime
 
 if TYPE_CHECKING:
-    from baselines.pipelines.method import Pipeline
+    from worldreel.baselines.pipelines.method import Pipeline
 
 
 def _diffusers_class(name: object) -> Any:
@@ -30,7 +30,7 @@ def _diffusers_class(name: object) -> Any:
 class Diffusers(Generator):
     """At another size than the one asked for, frames are stretched, which keeps the view whole."""
 
-    def __init__(self, method: "Pipeline") -> None:
+    def __init__(self, method: Pipeline) -> None:
         self.method, self.folder = method, pipeline_folder(method.model)
         self.family, self.options = family_of(self.folder), method.call_options
         kind = _diffusers_class(read_config(self.folder).get("_class_name"))

@@ -4,15 +4,16 @@ from typing import Any
 
 from pydantic import JsonValue, field_validator
 
-from baselines.builtin import pipeline_need
-from baselines.generator import Generator
-from baselines.method import Method, Need
-from baselines.pipelines.rules import check_format
+from worldreel.baselines.generator import Generator
+from worldreel.baselines.method import Method, Need, pipeline_need
+from worldreel.baselines.pipelines.rules import check_format
 from worldreel.errors import InputError
-from worldreel.files import file_digest, folder_digest
 from worldreel.media.format import Format, Window
+from worldreel.media.format_setting import FormatText
 from worldreel.model.locations import local_pipeline, pipeline_configs, pipeline_folder
-from worldreel.settings import FolderOrName, FormatText, LocalPath
+from worldreel.plumbing.extras import require_extra
+from worldreel.plumbing.files import file_digest, folder_digest
+from worldreel.plumbing.settings import FolderOrName, LocalPath
 
 COGVIDEOX = "THUDM/CogVideoX-5b-I2V"
 _SET_BY_US = {"image", "prompt", "generator", "height", "width", "num_frames", "output_type", "return_dict"}
@@ -49,6 +50,8 @@ class Pipeline(Method):
         return [pipeline_need(self.model), *([Need.at(self.lora, "a LoRA")] if self.lora else [])]
 
     def check(self, format: Format, online: bool) -> None:
+        if self.lora:
+            require_extra("lora", "a LoRA")
         own = Format.parse(self.format) if self.format else format
         resized = Format(own.frames, *format.size, own.fps)
         if reason := Window.fit(resized, format).misfit(resized):
@@ -64,7 +67,7 @@ class Pipeline(Method):
         return folder_digest(pipeline_folder(self.model)), self.lora and file_digest(self.lora)
 
     def load(self) -> Generator:
-        from baselines.pipelines.generator import Diffusers
+        from worldreel.baselines.pipelines.generator import Diffusers
 
         return Diffusers(self)
 

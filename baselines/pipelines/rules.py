@@ -9,7 +9,7 @@ from typing import Any
 
 from worldreel.errors import InputError
 from worldreel.media.format import PAPER_FORMAT, Format, same_rate
-from worldreel.settings import choices_hint
+from worldreel.plumbing.settings import choices_hint
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,13 @@
 """The verbs, and the exit code of each kind of failure."""
 
-import gc
 import io
 import sys
 import traceback
+from typing import Annotated
 
 import typer
 
-from benchmark.cli import (
+from worldreel.benchmark.cli import (
     check,
     demo,
     generate,
@@ -23,11 +23,11 @@ from benchmark.cli import (
     weights,
 )
 from worldreel.errors import InputError, RunError
+from worldreel.plumbing.memory import take_over_process
 
 BAD_INPUT, RUN_FAILED = 2, 4
 
 app = typer.Typer(
-    help="Evaluate 4D video generators.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -53,18 +53,33 @@ app.add_typer(split.app, name="split")
 app.add_typer(weights.app, name="weights")
 
 
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"worldreel {version('worldreel')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Evaluate 4D video generators."""
+
+
 def program() -> None:
-    """`main`, in a process of its own. Collecting among torch's modules takes seconds, and frees nothing."""
-    gc.set_threshold(100_000)
-    try:
-        main()
-    finally:
-        gc.freeze()
+    """Run `main` in a process of its own."""
+    take_over_process()
+    main()
 
 
 def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")  # Tables hold arrows, which not every locale has.
+        # Tables hold arrows, which not every locale has, and paths may hold bytes that are no UTF-8.
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     try:
         app(arguments, prog_name="worldreel")
     except InputError as error:

@@ -15,10 +15,10 @@ def check(
     format: Literal["terminal", "markdown", "json", "junit"] = "terminal",
 ) -> None:
     """Test results for regressions. Exits with 0 on a pass, 1 on a regression, 3 if inconclusive."""
-    from benchmark.gate import check as gate
-    from benchmark.gate.findings import EXIT_CODES
-    from benchmark.gate.margins import parse_margins
-    from benchmark.gate.output import FORMATS
+    from worldreel.benchmark.gate import check as gate
+    from worldreel.benchmark.gate.findings import EXIT_CODES
+    from worldreel.benchmark.gate.margins import parse_margins
+    from worldreel.benchmark.gate.output import FORMATS
 
     report = gate.check(out, against, parse_margins(margin or ()), metrics.replace(",", " ").split())
     print(FORMATS[format](report), end="")

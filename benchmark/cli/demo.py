@@ -3,15 +3,15 @@ from typing import Annotated
 
 from typer import Option
 
-from benchmark.cli.run import run
+from worldreel.benchmark.cli.run import run
 
 
 def demo(
     out: Annotated[Path, Option(help="Folder for the videos, results and site.")] = Path("worldreel-demo"),
 ) -> None:
     """Score the small built-in model and some controls, print the tables, and write the site."""
-    from benchmark.report.site import write_site
-    from worldreel.progress import note
+    from worldreel.benchmark.report.site import write_site
+    from worldreel.plumbing.progress import note
 
     run("demo", out)
     page = write_site([out], out / "site", "Demo")

@@ -15,12 +15,12 @@ def generate(
     suite: Annotated[str | None, Option(help="Take METHOD from this suite file.")] = None,
 ) -> None:
     """Generate one clip from an image, and print the files written."""
-    from baselines.registry import generator_named
-    from benchmark import generate as generation
+    from worldreel.baselines.registry import generator_named
+    from worldreel.benchmark import generate as generation
 
     load = partial(generator_named, method, offload)
     if suite:
-        from benchmark.suites.suite import load_suite
+        from worldreel.benchmark.suites.suite import load_suite
 
         load = partial(load_suite(suite).method_named(method).load)
     print(*generation.generate(load, image, prompt, out, seed), sep="\n")

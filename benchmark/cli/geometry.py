@@ -12,6 +12,6 @@ def geometry(
     reference: Annotated[Path, Argument(help="Likewise.")],
 ) -> None:
     """Score one scene or trajectory against another, and print JSON."""
-    from benchmark.pair import score_pair
+    from worldreel.benchmark.pair import score_pair
 
     print(json.dumps(score_pair(predicted, reference), indent=1, allow_nan=False))

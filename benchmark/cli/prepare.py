@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
-from benchmark.cli.split import ClipFormat, MetadataFile, Workers
+from worldreel.benchmark.cli.split import ClipFormat, MetadataFile, Workers
 from worldreel.data.sets.catalogue import DEFAULT_WINDOWS, DataSet, Origin
 from worldreel.errors import InputError
 from worldreel.media.format import PAPER_FORMAT, Format
-from worldreel.parallel import DEFAULT_WORKERS
+from worldreel.plumbing.parallel import DEFAULT_WORKERS
 
 
 def prepare(
@@ -40,7 +40,7 @@ def prepare(
     workers: Workers = DEFAULT_WORKERS,
 ) -> None:
     """Label a data set for training. Run it again to resume."""
-    from benchmark.splits.manifest import read_manifest
+    from worldreel.benchmark.splits.manifest import read_manifest
     from worldreel.flow.estimators import estimator_named
     from worldreel.labels.prepare import Recipe, prepare_shots
 

@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Option
 
-from benchmark.cli.table import ResultFolders
+from worldreel.benchmark.cli.table import ResultFolders
 
 
 def report(
@@ -16,6 +16,6 @@ def report(
     ] = None,
 ) -> None:
     """Write a static site with leaderboards, figures and a clip browser, and print its first page."""
-    from benchmark.report.site import write_site
+    from worldreel.benchmark.report.site import write_site
 
     print(write_site(results, out, title, against, clips))

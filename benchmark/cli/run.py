@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from benchmark.cli.score import Scheduler, WorkerCount
+from worldreel.benchmark.cli.score import Scheduler, WorkerCount
 from worldreel.errors import RunError
 
 
@@ -17,17 +17,17 @@ def run(
     scheduler: Scheduler = None,
 ) -> None:
     """Split, train, generate and score, and print the tables. Repeat the command to resume."""
-    from benchmark.suites.suite import load_suite
+    from worldreel.benchmark.suites.suite import load_suite
 
     loaded, out = load_suite(suite), out or Path("runs", Path(suite).stem)
     if dry_run:
-        from benchmark.suites.dry_run import dry_run as describe
+        from worldreel.benchmark.suites.dry_run import dry_run as describe
 
         print(describe(loaded, out), end="")
         return
-    from benchmark.suites.run import run_suite
-    from benchmark.tables.render import render
-    from benchmark.workers.local import workers_for
+    from worldreel.benchmark.suites.run import run_suite
+    from worldreel.benchmark.tables.render import render
+    from worldreel.benchmark.workers.choose import workers_for
 
     with workers_for(workers, scheduler) as pool:
         outcome = run_suite(loaded, out, pool)

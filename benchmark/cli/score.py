@@ -41,12 +41,12 @@ def score(
     scheduler: Scheduler = None,
 ) -> None:
     """Score folders of generated videos, and print the table."""
-    from benchmark.scoring import score as scoring
-    from benchmark.scoring.options import ScoreOptions
-    from benchmark.tables.render import render
-    from benchmark.workers.local import workers_for
-    from metrics.protocols import Protocol
+    from worldreel.benchmark.scoring import score as scoring
+    from worldreel.benchmark.scoring.options import ScoreOptions
+    from worldreel.benchmark.tables.render import render
+    from worldreel.benchmark.workers.choose import workers_for
     from worldreel.media.format import Format
+    from worldreel.metrics.protocols import Protocol
 
     options = ScoreOptions(
         reference=reference,

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from worldreel.media.format import PAPER_FORMAT, Format
-from worldreel.parallel import DEFAULT_WORKERS
+from worldreel.plumbing.parallel import DEFAULT_WORKERS
 
 if TYPE_CHECKING:
-    from benchmark.splits.selection import Selection
+    from worldreel.benchmark.splits.selection import Selection
 
 app = typer.Typer(help="Build the general and complex-motion splits, and export them.", no_args_is_help=True)
 
@@ -38,8 +38,8 @@ def spatialvid(
     skip_bad: SkipBad = False,
 ) -> None:
     """From SpatialVID's metadata and annotations. No video is needed yet."""
-    from benchmark.splits.selection import Request
-    from benchmark.splits.spatialvid import groups_to_download, split_spatialvid
+    from worldreel.benchmark.splits.selection import Request
+    from worldreel.benchmark.splits.spatialvid import groups_to_download, split_spatialvid
     from worldreel.data.sets.spatialvid.metadata import Metadata
 
     selection = split_spatialvid(
@@ -61,8 +61,8 @@ def procedural(
     workers: Workers = DEFAULT_WORKERS,
 ) -> None:
     """From the built-in procedural scenes, which need no download."""
-    from benchmark.splits.procedural import split_procedural
-    from benchmark.splits.selection import Request
+    from worldreel.benchmark.splits.procedural import split_procedural
+    from worldreel.benchmark.splits.selection import Request
 
     _write(split_procedural(Request(size, seed, Format.parse(format), workers), pool), out)
 
@@ -81,8 +81,8 @@ def videos(
     skip_bad: SkipBad = False,
 ) -> None:
     """From any folder of videos, measured through an annotator."""
-    from benchmark.splits.selection import Request
-    from benchmark.splits.videos import split_videos
+    from worldreel.benchmark.splits.selection import Request
+    from worldreel.benchmark.splits.videos import split_videos
     from worldreel.data.sets.videos import geometry_named
 
     request = Request(size, seed, Format.parse(format), workers, skip_bad)
@@ -99,13 +99,13 @@ def export(
     workers: Workers = DEFAULT_WORKERS,
 ) -> None:
     """Write the splits' input images, prompts and lossless reference clips."""
-    from benchmark.splits.export import export_splits
+    from worldreel.benchmark.splits.export import export_splits
 
     for split in export_splits(manifests, out, root, workers):
         print(f"{out / split.name}.csv: {len(split.clips)} clips")
 
 
-def _write(selection: "Selection", out: Path) -> None:
+def _write(selection: Selection, out: Path) -> None:
     from statistics import median
 
     selection.write(out)

@@ -11,7 +11,7 @@ def pack(
     method: Annotated[list[str] | None, Option(help="Repeat it. Default: all but the controls.")] = None,
 ) -> None:
     """Pack results into one data-only file, for a leaderboard's maintainer."""
-    from benchmark.submissions import archive
+    from worldreel.benchmark.submissions import archive
 
     archive.pack(results, out, team, method or ())
     print(out)
@@ -29,8 +29,8 @@ def accept(
     annotator: Annotated[str | None, Option(help="As for `score`.")] = None,
 ) -> None:
     """Check a submission, and add it to a leaderboard."""
-    from benchmark.submissions import accept as accepting
-    from benchmark.submissions.rescore import Rescoring
+    from worldreel.benchmark.submissions import accept as accepting
+    from worldreel.benchmark.submissions.rescore import Rescoring
 
     rescoring = Rescoring(videos, reference, sample, weights, annotator) if videos else None
     accepted = accepting.accept(file, into, rescoring)

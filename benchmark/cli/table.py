@@ -17,13 +17,13 @@ def table(
     save: Annotated[bool, Option("--save", help="Write each OUT's tables to OUT/tables instead.")] = False,
 ) -> None:
     """Print stored results as tables, with a paragraph that states the protocol."""
-    from benchmark.results.merging import load_merged
-    from benchmark.results.records import View
-    from benchmark.results.storage import load_results
-    from benchmark.tables.paragraph import protocol_paragraph
-    from benchmark.tables.render import as_shown, render, save_tables
-    from worldreel.progress import note
-    from worldreel.settings import choices_hint
+    from worldreel.benchmark.results.merging import load_merged
+    from worldreel.benchmark.results.records import View
+    from worldreel.benchmark.results.storage import load_results
+    from worldreel.benchmark.tables.paragraph import protocol_paragraph
+    from worldreel.benchmark.tables.render import as_shown, render, save_tables
+    from worldreel.plumbing.progress import note
+    from worldreel.plumbing.settings import choices_hint
 
     if save:
         for folder in results:

@@ -3,6 +3,8 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from worldreel.plumbing.extras import require_extra
+
 Variant = Literal[
     "base-finetuned", "without-geo-motion", "without-joint", "freeze-dpt", "full", "base", "geovideo"
 ]
@@ -19,6 +21,7 @@ def train(
     from worldreel.training.config import load_config
 
     settings = load_config(config, variant)
+    require_extra("train", "training")
     from worldreel.training import train as training
 
     print(training.train(settings, out))

@@ -17,7 +17,7 @@ def default(context: Context) -> None:
 @app.command("list")
 def list_files(weights: Folder = None, protocol: Which = None) -> None:
     """Show each file's place, source and licence."""
-    from benchmark.weights import weight_files
+    from worldreel.benchmark.weights import weight_files
     from worldreel.weights.store import default_folder
 
     folder = weights or default_folder()
@@ -29,7 +29,7 @@ def list_files(weights: Folder = None, protocol: Which = None) -> None:
 @app.command()
 def fetch(weights: Folder = None, protocol: Which = None) -> None:
     """Download the files that are missing."""
-    from benchmark.weights import weight_files
+    from worldreel.benchmark.weights import weight_files
     from worldreel.weights import store
 
     folder = weights or store.default_folder()
@@ -40,7 +40,7 @@ def fetch(weights: Folder = None, protocol: Which = None) -> None:
 @app.command()
 def verify(weights: Folder = None, protocol: Which = None) -> None:
     """Check the checksums, and load each file into its network."""
-    from benchmark.weights import verify as verified
+    from worldreel.benchmark.weights import verify as verified
     from worldreel.weights.store import default_folder
 
     for local in verified(weights or default_folder(), protocol):

@@ -6,16 +6,16 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmark.gate.findings import Finding, Report
-from benchmark.gate.judge import judge_clips, judge_distance
-from benchmark.gate.margins import MOTION, Margin, default_margin, known_metric
-from benchmark.results.aggregates import Results
-from benchmark.results.merging import require_comparable
-from benchmark.results.statistics import Jackknife
-from benchmark.results.storage import load_results
-from benchmark.scoring.matching import some
-from metrics.catalog import METRICS
+from worldreel.benchmark.gate.findings import Finding, Report
+from worldreel.benchmark.gate.judge import judge_clips, judge_distance
+from worldreel.benchmark.gate.margins import MOTION, Margin, default_margin, known_metric
+from worldreel.benchmark.results.aggregates import Results
+from worldreel.benchmark.results.merging import require_comparable
+from worldreel.benchmark.results.statistics import Jackknife
+from worldreel.benchmark.results.storage import load_results
+from worldreel.benchmark.scoring.matching import some
 from worldreel.errors import InputError
+from worldreel.metrics.catalog import METRICS
 
 _Records = dict[str, pd.DataFrame | Jackknife]  # By metric.
 _REWARD_STANDING_STILL = {"motion_smoothness", "i2v_subject", "i2v_background", "subject_consistency"}

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from benchmark.results.statistics import Estimate
+from worldreel.benchmark.results.statistics import Estimate
 
 Verdict = Literal["pass", "inconclusive", "fail"]
 EXIT_CODES: dict[Verdict, int] = {"pass": 0, "inconclusive": 3, "fail": 1}  # From best to worst.

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from benchmark.gate.findings import ClipChange, Finding
-from benchmark.gate.margins import Margin
-from benchmark.results.statistics import ALPHA, Estimate, Jackknife, mean_estimate, share_difference
-from benchmark.scoring.matching import some
-from metrics.catalog import METRICS
+from worldreel.benchmark.gate.findings import ClipChange, Finding
+from worldreel.benchmark.gate.margins import Margin
+from worldreel.benchmark.results.statistics import ALPHA, Estimate, Jackknife, mean_estimate, share_difference
+from worldreel.benchmark.scoring.matching import some
+from worldreel.metrics.catalog import METRICS
 
 _POWER = 0.8
 _MOST_CLIPS = 100_000

@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from metrics.catalog import METRICS
 from worldreel.errors import InputError
-from worldreel.settings import choices_hint
+from worldreel.metrics.catalog import METRICS
+from worldreel.plumbing.settings import choices_hint
 
 
 @dataclass(frozen=True)

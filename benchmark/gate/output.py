@@ -9,11 +9,11 @@ from xml.etree import ElementTree
 
 from pydantic_core import to_json
 
-from benchmark.gate.findings import Finding, Report
-from benchmark.tables.layout import printed
-from benchmark.tables.markdown import escape, pipe_table
-from benchmark.tables.terminal import plain_table
-from metrics.catalog import METRICS
+from worldreel.benchmark.gate.findings import Finding, Report
+from worldreel.benchmark.tables.layout import printed
+from worldreel.benchmark.tables.markdown import escape, pipe_table
+from worldreel.benchmark.tables.terminal import plain_table
+from worldreel.metrics.catalog import METRICS
 
 _HEADINGS = ["metric", "baseline", "now", "change [95%]", "margin", "verdict"]
 _DETAILED = 12  # GitHub refuses a comment of more than 65,536 characters.

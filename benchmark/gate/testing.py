@@ -3,10 +3,10 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from benchmark.gate.check import check
-from benchmark.gate.findings import Report
-from benchmark.gate.margins import parse_margins
-from benchmark.gate.output import terminal
+from worldreel.benchmark.gate.check import check
+from worldreel.benchmark.gate.findings import Report
+from worldreel.benchmark.gate.margins import parse_margins
+from worldreel.benchmark.gate.output import terminal
 
 
 def assert_no_regression(

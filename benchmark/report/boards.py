@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from benchmark.results.aggregates import Column, Results
-from benchmark.results.merging import differences, load_all, merge
-from benchmark.results.storage import FEATURES
-from benchmark.scoring.media import Media, load_media
+from worldreel.benchmark.results.aggregates import Column, Results
+from worldreel.benchmark.results.merging import differences, load_all, merge
+from worldreel.benchmark.results.storage import FEATURES
+from worldreel.benchmark.scoring.media import Media, load_media
 from worldreel.errors import InputError
-from worldreel.settings import choices_hint
+from worldreel.plumbing.settings import choices_hint
 
 
 @dataclass(frozen=True)

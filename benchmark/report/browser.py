@@ -6,10 +6,10 @@ from pathlib import Path
 import pandas as pd
 from pydantic_core import to_json
 
-from benchmark.report.boards import Board
-from benchmark.report.previews import write_previews
-from benchmark.scoring.media import REAL
-from metrics.catalog import METRICS
+from worldreel.benchmark.report.boards import Board
+from worldreel.benchmark.report.previews import write_previews
+from worldreel.benchmark.scoring.media import REAL
+from worldreel.metrics.catalog import METRICS
 
 
 def _scores(board: Board) -> dict[str, pd.DataFrame]:

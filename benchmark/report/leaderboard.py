@@ -3,9 +3,16 @@
 import math
 from dataclasses import dataclass
 
-from benchmark.report.boards import Board
-from benchmark.tables.layout import TITLES, Cell, column_cells, coverage_notes, remarks, static_methods
-from metrics.catalog import Metric
+from worldreel.benchmark.report.boards import Board
+from worldreel.benchmark.tables.layout import (
+    TITLES,
+    Cell,
+    column_cells,
+    coverage_notes,
+    remarks,
+    static_methods,
+)
+from worldreel.metrics.catalog import Metric
 
 
 @dataclass(frozen=True)

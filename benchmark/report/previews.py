@@ -7,17 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmark.scoring.media import Media
-from metrics.geometry.depth import resize_maps
+from worldreel.benchmark.scoring.media import Media
 from worldreel.errors import InputError
-from worldreel.files import digest, file_digest
 from worldreel.flow.dis import dis_flow, to_grey, working_size
 from worldreel.media.clip import Clip
 from worldreel.media.folders import scene_beside
 from worldreel.media.resize import resize_flow, resize_image, with_short_side
 from worldreel.media.video import write_video
-from worldreel.parallel import DEFAULT_WORKERS, run_each
-from worldreel.progress import note
+from worldreel.metrics.geometry.depth import resize_maps
+from worldreel.plumbing.files import digest, file_digest
+from worldreel.plumbing.parallel import DEFAULT_WORKERS, run_each
+from worldreel.plumbing.progress import note
 from worldreel.scene import Scene
 from worldreel.viewing.preview import colour_depth, colour_flow, depth_range, scene_rows
 

@@ -5,15 +5,15 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from benchmark.report.boards import Board, load_boards
-from benchmark.report.browser import browser_script
-from benchmark.report.figures.saving import save_figures
-from benchmark.report.leaderboard import sections
-from benchmark.results.storage import claim_folders
-from benchmark.tables.layout import ARROWS
-from benchmark.tables.paragraph import protocol_paragraph
-from benchmark.tables.render import render
-from worldreel.files import locked, write_text
+from worldreel.benchmark.report.boards import Board, load_boards
+from worldreel.benchmark.report.browser import browser_script
+from worldreel.benchmark.report.figures.saving import save_figures
+from worldreel.benchmark.report.leaderboard import sections
+from worldreel.benchmark.results.storage import claim_folders
+from worldreel.benchmark.tables.layout import ARROWS
+from worldreel.benchmark.tables.paragraph import protocol_paragraph
+from worldreel.benchmark.tables.render import render
+from worldreel.plumbing.files import locked, write_text
 
 _STATIC = Path(__file__).with_name("static")
 _OURS = (

@@ -8,11 +8,17 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from benchmark.results.records import Run
-from benchmark.results.statistics import Estimate, Jackknife, mean_estimate, share_difference, share_estimate
-from metrics.catalog import METRICS, STILL_REFERENCE, Metric
+from worldreel.benchmark.results.records import Run
+from worldreel.benchmark.results.statistics import (
+    Estimate,
+    Jackknife,
+    mean_estimate,
+    share_difference,
+    share_estimate,
+)
 from worldreel.errors import InputError
-from worldreel.settings import choices_hint
+from worldreel.metrics.catalog import METRICS, STILL_REFERENCE, Metric
+from worldreel.plumbing.settings import choices_hint
 
 CLIP_COLUMNS = {
     "method": str,
@@ -92,7 +98,7 @@ class Results:
         listed = (method for split in self.run.splits.values() for method in split.methods)
         return list(self.order or dict.fromkeys(listed))
 
-    def only(self, methods: Collection[str]) -> "Results":
+    def only(self, methods: Collection[str]) -> Results:
         """These methods in this order, compared on the clips that they share."""
         if unknown := sorted(set(methods) - set(self.methods)):
             hint = choices_hint(unknown[0], self.methods)
@@ -110,7 +116,7 @@ class Results:
         run = self.run.model_copy(update={"splits": splits, "distances": distances})
         return Results(run, self.clips[self.clips["method"].isin(methods)], tuple(dict.fromkeys(methods)))
 
-    def on_split(self, name: str) -> "Results":
+    def on_split(self, name: str) -> Results:
         distances = [own for own in self.run.distances if own.split == name]
         run = self.run.model_copy(update={"splits": {name: self.run.splits[name]}, "distances": distances})
         return Results(run, self.clips[self.clips["split"] == name])

@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from benchmark.results.aggregates import Results
-from benchmark.results.records import MADE_FROM_SOURCE, SOURCE, Run
-from benchmark.results.storage import RUN, SUBMISSIONS, load_results
+from worldreel.benchmark.results.aggregates import Results
+from worldreel.benchmark.results.records import MADE_FROM_SOURCE, SOURCE, Run
+from worldreel.benchmark.results.storage import RUN, SUBMISSIONS, load_results
 from worldreel.errors import Faults
 
 

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmark.results.aggregates import CLIP_COLUMNS, Results
-from benchmark.results.records import ProtocolRecord, Quotation, Run, SplitRecord, View
-from metrics.catalog import METRICS
+from worldreel.benchmark.results.aggregates import CLIP_COLUMNS, Results
+from worldreel.benchmark.results.records import ProtocolRecord, Quotation, Run, SplitRecord, View
 from worldreel.errors import InputError
-from worldreel.files import digest
-from worldreel.settings import Settings, read_toml
+from worldreel.metrics.catalog import METRICS
+from worldreel.plumbing.files import digest
+from worldreel.plumbing.settings import Settings, read_toml
 
 
 class _Figures(Settings):

@@ -4,10 +4,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
-from benchmark.results.statistics import Jackknife
-from metrics.catalog import Group
-from metrics.protocols import FvdPreset, Protocol
-from worldreel.settings import Settings
+from worldreel.benchmark.results.statistics import Jackknife
+from worldreel.metrics.catalog import Group
+from worldreel.metrics.protocols import FvdPreset, Protocol
+from worldreel.plumbing.settings import Settings
 
 FORMAT_VERSION = 1
 SOURCE = "source"  # A suite's digest of what its real clips were made from, which no codec has a part in.

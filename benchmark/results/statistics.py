@@ -20,7 +20,7 @@ class Estimate(NamedTuple):
     high: float = math.nan
     p: float = math.nan
 
-    def within(self, least: float, most: float) -> "Estimate":
+    def within(self, least: float, most: float) -> Estimate:
         # With NaN first, min and max keep it.
         return self._replace(low=min(max(self.low, least), most), high=min(max(self.high, least), most))
 
@@ -87,7 +87,7 @@ class Jackknife:
     def has_groups(self, groups: int) -> bool:
         return (len(self.one_out), len(self.two_out)) == _replicates(groups)
 
-    def __sub__(self, other: "Jackknife") -> "Jackknife":
+    def __sub__(self, other: Jackknife) -> Jackknife:
         """For the same groups of clips on both sides, which makes the test a paired one."""
         one_out, two_out = np.subtract(self.one_out, other.one_out), np.subtract(self.two_out, other.two_out)
         return Jackknife(self.whole - other.whole, one_out.tolist(), two_out.tolist())

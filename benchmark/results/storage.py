@@ -8,14 +8,14 @@ from pathlib import Path
 import pandas as pd
 from pydantic import ValidationError
 
-from benchmark.results.aggregates import CLIP_COLUMNS, Results
-from benchmark.results.quoted import load_quoted
-from benchmark.results.records import FEATURE_FILE, FORMAT_VERSION, Run
-from benchmark.results.statistics import group_count
-from metrics.catalog import METRICS
-from worldreel.csv_files import unescape, write_csv
+from worldreel.benchmark.results.aggregates import CLIP_COLUMNS, Results
+from worldreel.benchmark.results.quoted import load_quoted
+from worldreel.benchmark.results.records import FEATURE_FILE, FORMAT_VERSION, Run
+from worldreel.benchmark.results.statistics import group_count
 from worldreel.errors import InputError
-from worldreel.files import is_litter, write_text
+from worldreel.metrics.catalog import METRICS
+from worldreel.plumbing.csv_files import unescape, write_csv
+from worldreel.plumbing.files import is_litter, write_text
 
 RUN, CLIPS, SUMMARY, COMPARISONS = "run.json", "clips.csv", "summary.csv", "comparisons.csv"
 FEATURES, TABLES, SUBMISSIONS, QUOTED = "features", "tables", "submissions", "quoted.toml"

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from benchmark.scoring.inputs import SplitFiles
-from benchmark.scoring.options import ScoreOptions
-from metrics.recipe import Input, SceneSource
+from worldreel.benchmark.scoring.inputs import SplitFiles
+from worldreel.benchmark.scoring.options import ScoreOptions
 from worldreel.errors import Faults, InputError
 from worldreel.media.clip import Clip
 from worldreel.media.format import DEFAULT_FPS, Format, Window
+from worldreel.metrics.recipe import Input, SceneSource
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmark.results.records import Distance
-from benchmark.results.statistics import Jackknife, group_count
-from benchmark.scoring.cases import Case
-from benchmark.scoring.features import FeatureStore
-from metrics.recipe import Recipe
-from worldreel.files import Arrays, digest, remembered, write_arrays
-from worldreel.npz import read_arrays
+from worldreel.benchmark.results.records import Distance
+from worldreel.benchmark.results.statistics import Jackknife, group_count
+from worldreel.benchmark.scoring.cases import Case
+from worldreel.benchmark.scoring.features import FeatureStore
+from worldreel.metrics.recipe import Recipe
+from worldreel.plumbing.files import Arrays, digest, remembered, write_arrays
+from worldreel.plumbing.npz import read_arrays
 
 
 def as_real(case: Case) -> Case:
@@ -69,7 +69,7 @@ def _save_rows(recipe: Recipe, cases: Sequence[Case], store: FeatureStore, folde
 
 
 def jackknife(*sides: Arrays, ddof: int) -> Jackknife:
-    from metrics.frechet import FeatureSet
+    from worldreel.metrics.frechet import FeatureSet
 
     generated, real = (FeatureSet(_grouped(rows), ddof) for rows in sides)
     # A clip leaves both sides together: the generated one started from the real one's first frame.

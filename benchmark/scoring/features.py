@@ -7,17 +7,17 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache, partial
 from pathlib import Path
 
-from benchmark.scoring.cases import Case
-from benchmark.scoring.options import ScoreOptions
-from benchmark.workers.local import Workers, resident
-from metrics.extraction import Extraction
-from metrics.recipe import Feature
+from worldreel.benchmark.scoring.cases import Case
+from worldreel.benchmark.scoring.options import ScoreOptions
+from worldreel.benchmark.workers.local import Workers, resident
 from worldreel.errors import Faults
-from worldreel.files import Arrays, cache_path, digest, write_arrays
 from worldreel.media.clip import Clip
-from worldreel.npz import read_arrays
-from worldreel.parallel import SCORING_THREADS
-from worldreel.progress import note, progress_bar
+from worldreel.metrics.extraction import Extraction
+from worldreel.metrics.recipe import Feature
+from worldreel.plumbing.files import Arrays, cache_path, digest, write_arrays
+from worldreel.plumbing.npz import read_arrays
+from worldreel.plumbing.parallel import SCORING_THREADS
+from worldreel.plumbing.progress import note, progress_bar
 from worldreel.weights.file import LocalWeights, WeightFile
 
 _Needs = dict[Path, tuple[Feature, Case]]  # Of one clip, by their place in the cache.

@@ -6,17 +6,15 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
-from benchmark.scoring.matching import Samples, clips_named_by, match_samples, some
-from benchmark.scoring.options import ScoreOptions
-from benchmark.splits.manifest import Entry, Split, read_manifest
+from worldreel.benchmark.scoring.matching import Samples, clips_named_by, match_samples, some
+from worldreel.benchmark.scoring.options import ScoreOptions
+from worldreel.benchmark.splits.manifest import Entry, Split, read_manifest
 from worldreel.errors import Faults, InputError
 from worldreel.media.folders import clip_id, find_clips, find_images
-from worldreel.parallel import SCORING_THREADS
+from worldreel.plumbing.parallel import SCORING_THREADS
 
 WHOLE_SPLIT = "all"
-Opened = TypeVar("Opened")
 
 
 @dataclass(frozen=True)
@@ -78,7 +76,7 @@ def _files_of(
         """Splits may share one folder, or each have a subfolder of its name."""
         return folder / split.name if options.splits and (folder / split.name).is_dir() else folder
 
-    def require(
+    def require[Opened](
         found: dict[str, Opened], folder: Path, kind: str, excused: Collection[str] = ()
     ) -> dict[str, Opened]:
         lacking = [clip for clip in split.clips if clip not in found and clip not in excused]
@@ -113,7 +111,9 @@ def _real_clips(split: Split, folder: Path, faults: Faults) -> dict[str, Path]:
     return {clip: path for clip, path in in_root.items() if path.exists()} or find_clips(folder, faults)
 
 
-def open_all(paths: Iterable[Path], open_one: Callable[[Path], Opened], faults: Faults) -> dict[Path, Opened]:
+def open_all[Opened](
+    paths: Iterable[Path], open_one: Callable[[Path], Opened], faults: Faults
+) -> dict[Path, Opened]:
     """Hashing and demuxing release the interpreter, so files are opened side by side."""
 
     def attempt(path: Path) -> Opened | InputError:

@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from worldreel.errors import InputError
-from worldreel.files import cache_path, write_text
 from worldreel.media.clip import Clip
 from worldreel.media.folders import scene_beside
 from worldreel.media.format import Crop, Format, Window
+from worldreel.plumbing.files import cache_path, write_text
 from worldreel.scene import Scene
 
 if TYPE_CHECKING:
-    from benchmark.scoring.cases import Case
+    from worldreel.benchmark.scoring.cases import Case
 
 MEDIA = "media.json"
 REAL = ""  # In the place of a method.
@@ -53,7 +53,7 @@ class Media:
         return clip
 
 
-def save_media(cases: list["Case"], out: Path) -> None:
+def save_media(cases: list[Case], out: Path) -> None:
     """Of each clip's first sample. Paths inside `out` are relative, so that it can be moved."""
     rows, home = {}, out.absolute()
     for case in reversed(cases):

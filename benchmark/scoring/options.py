@@ -4,8 +4,8 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from metrics.protocols import Protocol
 from worldreel.media.format import Format
+from worldreel.metrics.protocols import Protocol
 
 
 @dataclass(frozen=True)

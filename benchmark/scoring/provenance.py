@@ -5,13 +5,20 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from importlib.metadata import version
 
-from benchmark.results.records import Distance, MetricRecord, ProtocolRecord, Run, SplitRecord, WeightsRecord
-from benchmark.scoring.cases import Case
-from benchmark.scoring.distances import evenly_sampled
-from benchmark.scoring.preflight import Plan
-from metrics.protocols import Protocol
-from metrics.recipe import Input
-from worldreel.files import digest
+from worldreel.benchmark.results.records import (
+    Distance,
+    MetricRecord,
+    ProtocolRecord,
+    Run,
+    SplitRecord,
+    WeightsRecord,
+)
+from worldreel.benchmark.scoring.cases import Case
+from worldreel.benchmark.scoring.distances import evenly_sampled
+from worldreel.benchmark.scoring.preflight import Plan
+from worldreel.metrics.protocols import Protocol
+from worldreel.metrics.recipe import Input
+from worldreel.plumbing.files import digest
 from worldreel.weights.file import LocalWeights, WeightFile
 
 _LIBRARIES = ("worldreel", "av", "numpy", "opencv-python-headless", "torch", "torchvision")

@@ -6,19 +6,19 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmark.results.aggregates import CLIP_COLUMNS, Results
-from benchmark.results.storage import FEATURES, check_destination, save_results
-from benchmark.scoring.cases import Case
-from benchmark.scoring.distances import as_real, distance, evenly_sampled
-from benchmark.scoring.features import FeatureStore
-from benchmark.scoring.media import save_media
-from benchmark.scoring.options import ScoreOptions
-from benchmark.scoring.preflight import Plan, preflight
-from benchmark.scoring.provenance import describe_run
-from benchmark.workers.local import InProcess, Workers
-from metrics.recipe import Feature, Recipe
+from worldreel.benchmark.results.aggregates import CLIP_COLUMNS, Results
+from worldreel.benchmark.results.storage import FEATURES, check_destination, save_results
+from worldreel.benchmark.scoring.cases import Case
+from worldreel.benchmark.scoring.distances import as_real, distance, evenly_sampled
+from worldreel.benchmark.scoring.features import FeatureStore
+from worldreel.benchmark.scoring.media import save_media
+from worldreel.benchmark.scoring.options import ScoreOptions
+from worldreel.benchmark.scoring.preflight import Plan, preflight
+from worldreel.benchmark.scoring.provenance import describe_run
+from worldreel.benchmark.workers.local import InProcess, Workers
 from worldreel.errors import InputError
-from worldreel.progress import note, progress_bar
+from worldreel.metrics.recipe import Feature, Recipe
+from worldreel.plumbing.progress import note, progress_bar
 from worldreel.weights.file import LocalWeights, WeightFile
 from worldreel.weights.store import locate
 

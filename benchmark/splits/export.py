@@ -9,17 +9,17 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmark.splits.manifest import Entry, Split, read_manifest, write_manifest
+from worldreel.benchmark.splits.manifest import Entry, Split, read_manifest, write_manifest
 from worldreel.data.procedural.render import procedural_sample
 from worldreel.data.sets.procedural import scene_seed
 from worldreel.errors import Faults, InputError
-from worldreel.files import write_text
 from worldreel.media.clip import Clip
 from worldreel.media.folders import find_clips
 from worldreel.media.format import PAPER_FORMAT, Format, Window
 from worldreel.media.images import write_image
 from worldreel.media.video import write_video
-from worldreel.parallel import DEFAULT_WORKERS, run_each
+from worldreel.plumbing.files import write_text
+from worldreel.plumbing.parallel import DEFAULT_WORKERS, run_each
 from worldreel.scene import geometry_frames
 
 Source = Clip | int  # A number is a procedural scene's seed.

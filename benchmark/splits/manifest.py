@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from worldreel.csv_files import unescape, write_csv
-from worldreel.data.tables import Row, read_rows
 from worldreel.errors import Faults, InputError
 from worldreel.media.folders import clip_id
 from worldreel.media.format import Crop, Format, Window, check_limits
+from worldreel.plumbing.csv_files import unescape, write_csv
+from worldreel.plumbing.csv_rows import Row, read_rows
 
 _CROP_COLUMNS = ("crop_top", "crop_left", "crop_height", "crop_width")
 _FORMAT_COLUMNS = ("frames", "height", "width", "fps")
@@ -80,7 +80,7 @@ def _window(row: Row) -> Window | None:
         return None
     frames, height, width = (row.whole(column, 1) for column in _FORMAT_COLUMNS[:3])
     check_limits(row.place, frames, height, width)
-    crop = Crop(*map(row.whole, _CROP_COLUMNS, (0, 0, 1, 1)))
+    crop = Crop(*map(row.whole, _CROP_COLUMNS, (0, 0, 1, 1), strict=True))
     format = Format(frames, height, width, row.positive("fps"))
     return Window(row.whole("start"), row.positive("step"), crop, format)
 

@@ -11,12 +11,12 @@ import numpy as np
 from scipy.ndimage import distance_transform_edt
 from scipy.spatial import KDTree
 
-from benchmark.splits.manifest import MOTION_DECIMALS, Motion
-from metrics.geometry.depth import median_depth
-from metrics.geometry.trajectory import path_length, path_rotation
 from worldreel.annotators.base import Unsolved
-from worldreel.cameras import back_project, is_valid_depth
+from worldreel.benchmark.splits.manifest import MOTION_DECIMALS, Motion
+from worldreel.metrics.geometry.depth import median_depth
+from worldreel.metrics.geometry.trajectory import path_length, path_rotation
 from worldreel.scene import Scene
+from worldreel.scene.cameras import back_project, is_valid_depth
 
 _POINTS_ACROSS = 90  # Maps are thinned to about this many rows for the nearest-point search.
 _PROXY_SPEED = 0.25  # A convention: whatever moves is taken to cover half the near depth each second.
@@ -36,7 +36,9 @@ def nearest_point_motion(scene: Scene) -> Motion:
     if scene.dynamic_mask is None:
         return _in_median_depths(scene, None, "camera-only")
     parts, masks = scene.arrays, scene.dynamic_mask
-    clouds = list(map(_moving_points, parts["depth"], parts["intrinsics"], parts["camera_to_world"], masks))
+    clouds = list(
+        map(_moving_points, parts["depth"], parts["intrinsics"], parts["camera_to_world"], masks, strict=True)
+    )
     travel = sum(
         # The median ignores things that come into view or leave it.
         np.sqrt(moving.mean()) * np.median(KDTree(after).query(before)[0])

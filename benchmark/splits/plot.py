@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from benchmark.splits.manifest import Entry, Split
-from worldreel.files import atomic_path
+from worldreel.benchmark.splits.manifest import Entry, Split
+from worldreel.plumbing.files import atomic_path
 
 _GREY, _BLUE, _ORANGE = "#b0b0b0", "#0072b2", "#d55e00"
 

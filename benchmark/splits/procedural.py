@@ -2,9 +2,9 @@
 
 import itertools
 
-from benchmark.splits.manifest import Entry
-from benchmark.splits.motion import scene_flow_motion
-from benchmark.splits.selection import Request, Selection, select
+from worldreel.benchmark.splits.manifest import Entry
+from worldreel.benchmark.splits.motion import scene_flow_motion
+from worldreel.benchmark.splits.selection import Request, Selection, select
 from worldreel.data.procedural.render import procedural_sample, scene_name
 from worldreel.data.procedural.world import World
 from worldreel.data.sets.procedural import scene_seeds

@@ -3,18 +3,16 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
 
-from benchmark.splits.manifest import Entry, Split, write_manifest
 from worldreel.annotators.base import Unsolved
+from worldreel.benchmark.splits.manifest import Entry, Split, write_manifest
 from worldreel.errors import Faults, InputError
-from worldreel.files import digest
 from worldreel.media.format import PAPER_FORMAT, Format, Window
-from worldreel.parallel import DEFAULT_WORKERS, run_each
-from worldreel.progress import note
+from worldreel.plumbing.files import digest
+from worldreel.plumbing.parallel import DEFAULT_WORKERS, run_each
+from worldreel.plumbing.progress import note
 from worldreel.scene import GEOMETRY_STRIDE
 
-Candidate = TypeVar("Candidate")
 _STEP_DECIMALS = 3
 
 
@@ -60,7 +58,7 @@ class Selection:
         return self.general.clips.keys() & self.complex.clips.keys()
 
     def write(self, out: Path) -> None:
-        from benchmark.splits.plot import plot_motion
+        from worldreel.benchmark.splits.plot import plot_motion
 
         try:
             for split in self.splits:
@@ -70,7 +68,7 @@ class Selection:
             raise InputError(f"{out}: {error.strerror}; expected a folder to write to") from error
 
 
-def select(
+def select[Candidate](
     candidates: Mapping[str, Candidate], measure: Callable[[Candidate], Entry], request: Request
 ) -> Selection:
     """Each clip's rank depends on that clip alone, so neither order nor workers can change the result."""

@@ -9,18 +9,18 @@ import numpy as np
 import pandas as pd
 from scipy.spatial.transform import Rotation, Slerp
 
-from benchmark.splits.manifest import Entry, Motion, Split
-from benchmark.splits.motion import nearest_point_motion, proxy_motion
-from benchmark.splits.selection import Request, Selection, select
-from worldreel.cameras import pose_matrix
+from worldreel.benchmark.splits.manifest import Entry, Motion, Split
+from worldreel.benchmark.splits.motion import nearest_point_motion, proxy_motion
+from worldreel.benchmark.splits.selection import Request, Selection, select
 from worldreel.data.holdout import is_held_out
 from worldreel.data.sets.spatialvid.annotations import Annotations
 from worldreel.data.sets.spatialvid.metadata import Metadata, Record
 from worldreel.errors import Faults, InputError
 from worldreel.media.format import Window
 from worldreel.media.resize import with_short_side
-from worldreel.progress import note
+from worldreel.plumbing.progress import note
 from worldreel.scene import geometry_frames
+from worldreel.scene.cameras import pose_matrix
 
 _MAP_SIDE = 90
 

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from benchmark.splits.manifest import Entry
-from benchmark.splits.motion import nearest_point_motion
-from benchmark.splits.selection import Request, Selection, select
 from worldreel.annotators.base import Unsolved
+from worldreel.benchmark.splits.manifest import Entry
+from worldreel.benchmark.splits.motion import nearest_point_motion
+from worldreel.benchmark.splits.selection import Request, Selection, select
 from worldreel.data.sets.videos import Geometry, VideoShot
 from worldreel.errors import Faults
 from worldreel.media.folders import find_clips

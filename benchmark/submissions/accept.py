@@ -5,15 +5,15 @@ import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from benchmark.results.aggregates import Results
-from benchmark.results.merging import differences, load_all
-from benchmark.results.storage import FEATURES, SUBMISSIONS, load_results, save_results
-from benchmark.scoring.media import REAL, load_media
-from benchmark.submissions import audit
-from benchmark.submissions.archive import checked_team, feature_files, unpack
-from benchmark.submissions.rescore import Rescoring, rescore
+from worldreel.benchmark.results.aggregates import Results
+from worldreel.benchmark.results.merging import differences, load_all
+from worldreel.benchmark.results.storage import FEATURES, SUBMISSIONS, load_results, save_results
+from worldreel.benchmark.scoring.media import REAL, load_media
+from worldreel.benchmark.submissions import audit
+from worldreel.benchmark.submissions.archive import checked_team, feature_files, unpack
+from worldreel.benchmark.submissions.rescore import Rescoring, rescore
 from worldreel.errors import Faults, InputError
-from worldreel.files import atomic_folder, is_file_name, locked
+from worldreel.plumbing.files import atomic_folder, is_file_name, locked
 
 _MOST_FAULTS = 20
 

@@ -7,12 +7,12 @@ import zlib
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
-from benchmark.results.aggregates import Results
-from benchmark.results.records import FEATURE_FILE
-from benchmark.results.storage import CLIPS, FEATURES, RUN, SUMMARY, load_results
-from worldreel.csv_files import to_csv
+from worldreel.benchmark.results.aggregates import Results
+from worldreel.benchmark.results.records import FEATURE_FILE
+from worldreel.benchmark.results.storage import CLIPS, FEATURES, RUN, SUMMARY, load_results
 from worldreel.errors import Faults, InputError
-from worldreel.files import atomic_path
+from worldreel.plumbing.csv_files import to_csv
+from worldreel.plumbing.files import atomic_path
 
 MAX_BYTES = 4 * 2**30
 _MAX_RECORD_BYTES = 2**28

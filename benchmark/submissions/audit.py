@@ -6,18 +6,18 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmark.results.aggregates import Results
-from benchmark.results.merging import differences
-from benchmark.results.records import SOURCE, Distance, Run
-from benchmark.results.statistics import Jackknife
-from benchmark.results.storage import FEATURES, SUMMARY
-from benchmark.scoring.distances import jackknife
-from benchmark.scoring.matching import some
-from metrics.catalog import METRICS
-from worldreel.csv_files import unescape
+from worldreel.benchmark.results.aggregates import Results
+from worldreel.benchmark.results.merging import differences
+from worldreel.benchmark.results.records import SOURCE, Distance, Run
+from worldreel.benchmark.results.statistics import Jackknife
+from worldreel.benchmark.results.storage import FEATURES, SUMMARY
+from worldreel.benchmark.scoring.distances import jackknife
+from worldreel.benchmark.scoring.matching import some
 from worldreel.errors import InputError
-from worldreel.files import Arrays
-from worldreel.npz import read_arrays
+from worldreel.metrics.catalog import METRICS
+from worldreel.plumbing.csv_files import unescape
+from worldreel.plumbing.files import Arrays
+from worldreel.plumbing.npz import read_arrays
 
 FEATURE_TOLERANCE = 0.05  # Room for another device and another decoder.
 _ROUNDING = 1e-6

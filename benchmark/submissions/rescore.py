@@ -8,17 +8,17 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmark.results.aggregates import Results
-from benchmark.results.storage import FEATURES
-from benchmark.scoring.matching import match_samples
-from benchmark.scoring.options import ScoreOptions
-from benchmark.scoring.score import score
-from benchmark.submissions.audit import FEATURE_TOLERANCE, feature_gap
-from metrics.catalog import METRICS
+from worldreel.benchmark.results.aggregates import Results
+from worldreel.benchmark.results.storage import FEATURES
+from worldreel.benchmark.scoring.matching import match_samples
+from worldreel.benchmark.scoring.options import ScoreOptions
+from worldreel.benchmark.scoring.score import score
+from worldreel.benchmark.submissions.audit import FEATURE_TOLERANCE, feature_gap
 from worldreel.errors import Faults
 from worldreel.media.folders import find_clips, scene_beside
 from worldreel.media.format import Format
-from worldreel.npz import read_arrays
+from worldreel.metrics.catalog import METRICS
+from worldreel.plumbing.npz import read_arrays
 
 _RECORD = ["method", "clip", "sample", "metric"]
 

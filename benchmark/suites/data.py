@@ -3,14 +3,14 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from benchmark.splits.export import export_splits, find_sources, merged_entries, source_format
-from benchmark.splits.manifest import Split, read_manifest
-from benchmark.splits.selection import Request, Selection
-from benchmark.suites.suite import Suite
+from worldreel.benchmark.splits.export import export_splits, find_sources, merged_entries, source_format
+from worldreel.benchmark.splits.manifest import Split, read_manifest
+from worldreel.benchmark.splits.selection import Request, Selection
+from worldreel.benchmark.suites.suite import Suite
 from worldreel.data.procedural.render import VERSION
 from worldreel.errors import InputError
-from worldreel.files import atomic_folder, digest, folder_digest
 from worldreel.media.clip import Clip
+from worldreel.plumbing.files import atomic_folder, digest, folder_digest
 
 
 @dataclass(frozen=True)
@@ -56,15 +56,15 @@ def _draw(suite: Suite) -> Selection:
     own = suite.settings.splits
     request = Request(own.size, own.seed, suite.format)
     if own.root is None:
-        from benchmark.splits.procedural import split_procedural
+        from worldreel.benchmark.splits.procedural import split_procedural
 
         return split_procedural(request)
     if own.source == "spatialvid":
-        from benchmark.splits.spatialvid import split_spatialvid
+        from worldreel.benchmark.splits.spatialvid import split_spatialvid
         from worldreel.data.sets.spatialvid.metadata import Metadata
 
         return split_spatialvid(Metadata(own.root), request)
-    from benchmark.splits.videos import split_videos
+    from worldreel.benchmark.splits.videos import split_videos
     from worldreel.data.sets.videos import geometry_named
 
     return split_videos(own.root, geometry_named(suite.settings.annotator or "bundle"), request)

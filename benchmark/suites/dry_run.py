@@ -3,13 +3,13 @@
 from collections import defaultdict
 from pathlib import Path
 
-from baselines.builtin import Trained
-from baselines.method import Method
-from benchmark.suites.data import Data, describe_data, manifests_of
-from benchmark.suites.generation import plan_work
-from benchmark.suites.needs import suite_needs
-from benchmark.suites.suite import Suite
-from benchmark.suites.training import training_plan
+from worldreel.baselines.builtin import Trained
+from worldreel.baselines.method import Method
+from worldreel.benchmark.suites.data import Data, describe_data, manifests_of
+from worldreel.benchmark.suites.generation import plan_work
+from worldreel.benchmark.suites.needs import suite_needs
+from worldreel.benchmark.suites.suite import Suite
+from worldreel.benchmark.suites.training import training_plan
 from worldreel.training.jobs import Job, Plan, checkpoints_in
 
 

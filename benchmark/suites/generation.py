@@ -8,16 +8,16 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from baselines.generator import Generation, Request
-from baselines.method import Method
-from benchmark.suites.costs import measured
-from benchmark.suites.data import Data
-from benchmark.workers.local import Workers, resident
+from worldreel.baselines.generator import Generation, Request
+from worldreel.baselines.method import Method
+from worldreel.benchmark.suites.costs import measured
+from worldreel.benchmark.suites.data import Data
+from worldreel.benchmark.workers.local import Workers, resident
 from worldreel.errors import Faults, InputError, RunError, raise_if_disk_full
-from worldreel.files import atomic_folder, digest, seed_from, write_text
 from worldreel.media.format import Format
 from worldreel.media.images import read_image
-from worldreel.progress import progress_bar
+from worldreel.plumbing.files import atomic_folder, digest, seed_from, write_text
+from worldreel.plumbing.progress import progress_bar
 
 _VERSION = 1  # Count up with any change to what a built-in method makes of a request.
 _STORED, _COST = "clip", "cost.json"

@@ -2,12 +2,12 @@
 
 import shutil
 
-from baselines.method import Need
-from benchmark.scoring.score import metric_weights
-from benchmark.suites.suite import Suite
-from metrics.recipe import Recipe
 from worldreel.annotators.choose import annotator_named
+from worldreel.baselines.method import Need
+from worldreel.benchmark.scoring.score import metric_weights
+from worldreel.benchmark.suites.suite import Suite
 from worldreel.errors import Faults, InputError
+from worldreel.metrics.recipe import Recipe
 from worldreel.weights.store import default_folder
 
 

@@ -5,22 +5,22 @@ from pathlib import Path
 
 import pandas as pd
 
-from baselines.builtin import Trained
-from benchmark.results.aggregates import Results
-from benchmark.results.records import SOURCE
-from benchmark.results.storage import check_destination, claim_folders, save_results
-from benchmark.scoring.score import measure
-from benchmark.suites.data import Data, prepare_data
-from benchmark.suites.generation import Task, Work, generate_missing, link_clips, plan_work
-from benchmark.suites.needs import check_needs
-from benchmark.suites.suite import Suite
-from benchmark.suites.training import trained_model
-from benchmark.tables.render import save_tables
-from benchmark.workers.local import InProcess, Workers
-from worldreel.csv_files import write_csv
+from worldreel.baselines.builtin import Trained
+from worldreel.benchmark.results.aggregates import Results
+from worldreel.benchmark.results.records import SOURCE
+from worldreel.benchmark.results.storage import check_destination, claim_folders, save_results
+from worldreel.benchmark.scoring.score import measure
+from worldreel.benchmark.suites.data import Data, prepare_data
+from worldreel.benchmark.suites.generation import Task, Work, generate_missing, link_clips, plan_work
+from worldreel.benchmark.suites.needs import check_needs
+from worldreel.benchmark.suites.suite import Suite
+from worldreel.benchmark.suites.training import trained_model
+from worldreel.benchmark.tables.render import save_tables
+from worldreel.benchmark.workers.local import InProcess, Workers
 from worldreel.errors import RunError
-from worldreel.files import digest, locked
-from worldreel.progress import note
+from worldreel.plumbing.csv_files import write_csv
+from worldreel.plumbing.files import digest, locked
+from worldreel.plumbing.progress import note
 
 _LISTED = 10
 _FOLDERS = ("splits", "data", "generations", "videos", "tables")

@@ -6,16 +6,17 @@ from typing import Any, Literal, Self
 
 from pydantic import NonNegativeInt, PositiveInt, model_validator
 
-from baselines.method import Method, Need
-from baselines.registry import KINDS
-from benchmark.results.records import View
-from benchmark.scoring.options import ScoreOptions
-from metrics.protocols import FvdPreset, Precision, Protocol, ProtocolName
+from worldreel.baselines.method import Method, Need
+from worldreel.baselines.registry import KINDS
+from worldreel.benchmark.results.records import View
+from worldreel.benchmark.scoring.options import ScoreOptions
 from worldreel.errors import Faults, InputError
-from worldreel.files import is_file_name
 from worldreel.media.folders import clip_id
 from worldreel.media.format import PAPER_FORMAT, Format
-from worldreel.settings import FolderOrName, FormatText, LocalPath, Settings, choices_hint, read_toml
+from worldreel.media.format_setting import FormatText
+from worldreel.metrics.protocols import FvdPreset, Precision, Protocol, ProtocolName
+from worldreel.plumbing.files import is_file_name
+from worldreel.plumbing.settings import FolderOrName, LocalPath, Settings, choices_hint, read_toml
 
 SHIPPED = Path(__file__).with_name("shipped")
 

@@ -5,11 +5,11 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from baselines.builtin import Trained
+from worldreel.baselines.builtin import Trained
 from worldreel.errors import InputError, RunError
-from worldreel.files import digest
 from worldreel.media.format import Format
 from worldreel.model.locations import local_pipeline
+from worldreel.plumbing.files import digest
 from worldreel.training.config import TrainConfig
 from worldreel.training.data import TrainingData
 from worldreel.training.jobs import Origin, Plan, plan_jobs
@@ -36,7 +36,7 @@ def trained_model(method: Trained, out: Path, launcher: list[str]) -> Path:
     """In a process of its own, which a launcher can spread over GPUs, and which then frees them."""
     if not training_plan(method, out).model.exists():
         variant = ["--variant", method.variant] if method.variant else []
-        command = [sys.executable, "-P", "-m", "benchmark", "train", method.config, *variant]
+        command = [sys.executable, "-P", "-m", "worldreel.benchmark", "train", method.config, *variant]
         status = subprocess.call([*launcher, *command, "--out", out / "training"], stdout=subprocess.DEVNULL)
         if status:
             raise (InputError if status == _BAD_INPUT else RunError)(f"{method.config}: its training failed")

@@ -3,9 +3,9 @@
 import re
 import unicodedata
 
-from benchmark.results.records import Run
-from benchmark.tables.layout import NOT_SIGNIFICANT, Cell, Table
-from benchmark.tables.paragraph import protocol_paragraph
+from worldreel.benchmark.results.records import Run
+from worldreel.benchmark.tables.layout import NOT_SIGNIFICANT, Cell, Table
+from worldreel.benchmark.tables.paragraph import protocol_paragraph
 
 _RANK_MARKUP: dict[int | None, str] = {1: r"\textbf{%s}", 2: r"\underline{%s}"}
 _SPECIAL = {character: f"\\{character}" for character in "&%$#_{}"} | {

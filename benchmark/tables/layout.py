@@ -3,10 +3,10 @@
 import math
 from dataclasses import dataclass
 
-from benchmark.results.aggregates import Column, Results
-from benchmark.results.records import View
-from benchmark.results.statistics import ALPHA, Estimate
-from metrics.catalog import METRICS, STATIC_BELOW, Metric
+from worldreel.benchmark.results.aggregates import Column, Results
+from worldreel.benchmark.results.records import View
+from worldreel.benchmark.results.statistics import ALPHA, Estimate
+from worldreel.metrics.catalog import METRICS, STATIC_BELOW, Metric
 
 TITLES = {
     "video": "Video quality",

@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 
-from benchmark.results.records import Run
-from benchmark.tables.layout import NOT_SIGNIFICANT
-from metrics.catalog import METRICS, STATIC_BELOW
+from worldreel.benchmark.results.records import Run
+from worldreel.benchmark.tables.layout import NOT_SIGNIFICANT
+from worldreel.metrics.catalog import METRICS, STATIC_BELOW
 
 
 def protocol_paragraph(run: Run, static_style: str = "Grey") -> str:

@@ -5,16 +5,16 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmark.results.aggregates import Results
-from benchmark.results.records import Run, View
-from benchmark.results.storage import TABLES, claim_folders
-from benchmark.tables.latex import latex
-from benchmark.tables.layout import EVERYTHING, column_cells, lay_out, viewed
-from benchmark.tables.markdown import markdown
-from benchmark.tables.terminal import terminal
-from metrics.catalog import METRICS
-from worldreel.csv_files import to_csv
-from worldreel.files import write_text
+from worldreel.benchmark.results.aggregates import Results
+from worldreel.benchmark.results.records import Run, View
+from worldreel.benchmark.results.storage import TABLES, claim_folders
+from worldreel.benchmark.tables.latex import latex
+from worldreel.benchmark.tables.layout import EVERYTHING, column_cells, lay_out, viewed
+from worldreel.benchmark.tables.markdown import markdown
+from worldreel.benchmark.tables.terminal import terminal
+from worldreel.metrics.catalog import METRICS
+from worldreel.plumbing.csv_files import to_csv
+from worldreel.plumbing.files import write_text
 
 _SUFFIXES = {"markdown": ".md", "latex": ".tex", "csv": ".csv"}
 

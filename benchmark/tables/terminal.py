@@ -7,9 +7,9 @@ from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from benchmark.results.records import Run
-from benchmark.tables.layout import NOT_SIGNIFICANT, Cell, Table
-from benchmark.tables.paragraph import protocol_paragraph
+from worldreel.benchmark.results.records import Run
+from worldreel.benchmark.tables.layout import NOT_SIGNIFICANT, Cell, Table
+from worldreel.benchmark.tables.paragraph import protocol_paragraph
 
 _RANK_STYLES: dict[int | None, str] = {1: "bold", 2: "underline"}
 _GAP = 2

@@ -10,11 +10,12 @@ from typing import Self
 import dask
 from distributed import Client, Nanny, Scheduler, Security, SpecCluster, as_completed
 
-from benchmark.workers.local import Item, Result, release
+from worldreel.benchmark.workers.local import release
 from worldreel.errors import InputError, RunError
-from worldreel.files import cache_root
-from worldreel.parallel import CORES
-from worldreel.progress import note
+from worldreel.plumbing.files import cache_root
+from worldreel.plumbing.memory import take_over_process
+from worldreel.plumbing.parallel import CORES
+from worldreel.plumbing.progress import note
 
 _LOOPBACK = "127.0.0.1"
 # The client shuts the workers down. Unlike SIG_IGN, a handler is not passed on to the programs that they run.
@@ -27,7 +28,10 @@ _SETTINGS = {
 }
 
 
-def _as_the_client(job: Callable[[Item], Result], item: Item, folder: Path, cache: Path) -> Result:
+def _as_the_client[Item, Result](
+    job: Callable[[Item], Result], item: Item, folder: Path, cache: Path
+) -> Result:
+    take_over_process()
     os.chdir(folder)
     os.environ["WORLDREEL_CACHE"] = str(cache)
     return job(item)
@@ -99,7 +103,7 @@ class Cluster:
             self._client = self.exits.enter_context(Client(cluster, set_as_default=False))
         return self._client
 
-    def map(
+    def map[Item, Result](
         self, job: Callable[[Item], Result], items: Sequence[Item], threads: int = 1
     ) -> Iterator[tuple[Item, Result | Exception]]:
         if not items:

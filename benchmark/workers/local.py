@@ -3,26 +3,22 @@
 import gc
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
-from worldreel.errors import InputError
-from worldreel.parallel import run_each
+from worldreel.plumbing.parallel import run_each
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 _RESIDENT: dict[str, Any] = {}
 
 
 class Workers(Protocol):
-    def map(
+    def map[Item, Result](
         self, job: Callable[[Item], Result], items: Sequence[Item], threads: int = 1
     ) -> Iterator[tuple[Item, Result | Exception]]:
         """Each item with its result or its error, in no fixed order. A process may run `threads` at once."""
 
 
 class InProcess:
-    def map(
+    def map[Item, Result](
         self, job: Callable[[Item], Result], items: Sequence[Item], threads: int = 1
     ) -> Iterator[tuple[Item, Result | Exception]]:
         def attempt(item: Item) -> Result | Exception:
@@ -40,7 +36,7 @@ class InProcess:
             release()
 
 
-def resident(key: str, load: Callable[[], Result]) -> Result:
+def resident[Result](key: str, load: Callable[[], Result]) -> Result:
     """A worker holds one model at a time, and loads it once. A failure to load is not tried again."""
     if key not in _RESIDENT:
         release()
@@ -58,16 +54,3 @@ def release() -> None:
     if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
         gc.collect()
         torch.cuda.empty_cache()
-
-
-@contextmanager
-def workers_for(count: int = 1, scheduler: str | None = None) -> Iterator[Workers]:
-    if scheduler and count > 1:
-        raise InputError("give --workers to start a cluster or --scheduler to join one, not both")
-    if not scheduler and count == 1:
-        yield InProcess()
-        return
-    from benchmark.workers.cluster import Cluster
-
-    with Cluster(count, scheduler) as cluster:
-        yield cluster

@@ -5,8 +5,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from metrics.extractors.base import finite
 from worldreel.flow.correlation import CorrelationPyramid, cell_grid, pad_to_multiple
+from worldreel.metrics.backbones.checks import finite
 from worldreel.networks.layers import InstanceNorm
 from worldreel.networks.runtime import Runtime
 from worldreel.networks.winograd import replace_wide_convolutions

@@ -2,7 +2,7 @@
 
 from torch import Tensor
 
-from metrics.backbones.vit import Vit, empty_vit
+from worldreel.metrics.backbones.vit import Vit, empty_vit
 from worldreel.networks.runtime import Runtime
 from worldreel.weights.file import LocalWeights
 from worldreel.weights.load import load_strictly, read_state

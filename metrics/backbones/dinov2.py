@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from metrics.backbones.vit import Vit, empty_vit
 from worldreel.media.resize import resize_image
+from worldreel.metrics.backbones.vit import Vit, empty_vit
 from worldreel.networks.runtime import Runtime
 from worldreel.weights.file import LocalWeights
 from worldreel.weights.load import State, load_strictly, read_state

@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from worldreel.cameras import pixel_grid, sample
 from worldreel.flow.dis import dis_flow, to_grey, working_size
 from worldreel.media.resize import resize_flow
+from worldreel.scene.cameras import pixel_grid, sample
 
 
 class DisInterpolator:

@@ -6,7 +6,7 @@ import torch
 from timm.models.vision_transformer import VisionTransformer
 from torch import Tensor, nn
 
-from metrics.backbones.vit import Vit, empty_vit
+from worldreel.metrics.backbones.vit import Vit, empty_vit
 from worldreel.networks.runtime import Runtime
 from worldreel.weights.file import LocalWeights
 from worldreel.weights.load import check_state, load_strictly, read_checkpoint, read_state, refusal

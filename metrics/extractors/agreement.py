@@ -1,27 +1,19 @@
 """A scene against the flow that is measured in its own video."""
 
-import cv2
 import numpy as np
 
-from metrics.extractors.geometry import as_arrays
-from metrics.geometry.agreement import MeasuredFlow, cameras_one_frame_on, rigid_flow_error, scene_flow_error
-from metrics.geometry.scores import Scores
-from metrics.recipe import SceneSource
-from worldreel.cameras import is_inside, pixel_grid, sample
-from worldreel.files import Arrays
-from worldreel.flow.dis import dis_flow, to_grey, working_size
+from worldreel.flow.dis import to_grey, working_size
+from worldreel.flow.measured import measure_flow
 from worldreel.media.clip import Clip
-from worldreel.media.resize import resize_flow
-
-
-def measure_flow(first: np.ndarray, second: np.ndarray, size: tuple[int, int]) -> MeasuredFlow:
-    """Between grey frames, on a grid of `size`. A pixel is trusted if the backward flow brings it home."""
-    forward, backward = dis_flow(first, second), dis_flow(second, first)
-    target = pixel_grid(*first.shape) + forward
-    round_trip = np.linalg.norm(forward + sample(backward, target), axis=-1)
-    trusted = is_inside(target, first.shape) & (round_trip < 0.5 + 0.05 * np.linalg.norm(forward, axis=-1))
-    on_grid = cv2.resize(trusted.view(np.uint8), size[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
-    return MeasuredFlow(resize_flow(forward, size), on_grid.view(bool))
+from worldreel.metrics.extractors.geometry import as_arrays
+from worldreel.metrics.geometry.agreement import (
+    cameras_one_frame_on,
+    rigid_flow_error,
+    scene_flow_error,
+)
+from worldreel.metrics.geometry.scores import Scores
+from worldreel.metrics.recipe import SceneSource
+from worldreel.plumbing.files import Arrays
 
 
 class AgainstVideo:

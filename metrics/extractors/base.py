@@ -5,8 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from worldreel.errors import RunError
-from worldreel.files import Arrays
+from worldreel.plumbing.files import Arrays
 
 
 class Extractor(Protocol):
@@ -27,16 +26,3 @@ class EveryNth:
         first = -self.seen % self.stride
         self.seen += len(frames)
         return iter(frames[first :: self.stride])
-
-
-def finite(values: np.ndarray) -> np.ndarray:
-    """Clamps and comparisons further on would turn a NaN into a plausible score."""
-    if not np.isfinite(values).all():
-        raise RunError("the network returned NaN or infinity; check its weights")
-    return values
-
-
-def embedding_rows(rows: np.ndarray) -> np.ndarray:
-    if not finite(rows).any(axis=-1).all():
-        raise RunError("the network returned only zeros; check its weights")
-    return rows

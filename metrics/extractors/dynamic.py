@@ -5,12 +5,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from metrics.extractors.base import EveryNth, finite
-from metrics.vbench import dynamic_verdict, flow_strength, motion_stride
-from worldreel.files import Arrays
 from worldreel.flow.dis import dis_flow, to_grey, working_size
 from worldreel.flow.raft import Raft
 from worldreel.media.clip import Clip
+from worldreel.metrics.backbones.checks import finite
+from worldreel.metrics.extractors.base import EveryNth
+from worldreel.metrics.vbench import dynamic_verdict, flow_strength, motion_stride
+from worldreel.plumbing.files import Arrays
 
 WINDOW_BYTES = 2**28  # Frames held back, so that the likeliest pairs among them can go first.
 _ENCODED_FRAMES = 16

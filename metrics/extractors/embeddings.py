@@ -9,11 +9,11 @@ from PIL import Image
 from torchvision.transforms import InterpolationMode
 from torchvision.transforms import functional as TF
 
-from metrics.backbones.dinov2 import Dinov2
-from metrics.backbones.vit import ImageNetwork
-from metrics.extractors.base import embedding_rows
-from worldreel.files import Arrays
 from worldreel.media.clip import Clip
+from worldreel.metrics.backbones.checks import embedding_rows
+from worldreel.metrics.backbones.dinov2 import Dinov2
+from worldreel.metrics.backbones.vit import ImageNetwork
+from worldreel.plumbing.files import Arrays
 
 _BICUBIC = InterpolationMode.BICUBIC
 # VBench's preprocessing. torchvision treats tensors and Pillow images differently, and so does VBench.

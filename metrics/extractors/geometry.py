@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from metrics.geometry.scores import (
+from worldreel.annotators.base import Unsolved
+from worldreel.media.clip import Clip
+from worldreel.metrics.geometry.scores import (
     Scores,
     internal_scores,
     label_scores,
@@ -10,10 +12,8 @@ from metrics.geometry.scores import (
     path_scores,
     reference_scores,
 )
-from metrics.recipe import SceneSource
-from worldreel.annotators.base import Unsolved
-from worldreel.files import Arrays
-from worldreel.media.clip import Clip
+from worldreel.metrics.recipe import SceneSource
+from worldreel.plumbing.files import Arrays
 
 
 def as_arrays(scores: Scores) -> Arrays:

@@ -7,10 +7,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from metrics.backbones.i3d import TIME_STRIDE, I3d
-from metrics.extractors.base import embedding_rows
-from worldreel.files import Arrays
 from worldreel.media.clip import Clip
+from worldreel.metrics.backbones.checks import embedding_rows
+from worldreel.metrics.backbones.i3d import TIME_STRIDE, I3d
+from worldreel.plumbing.files import Arrays
 
 SIDE = 224
 # Long clips go through in overlapping windows. The margin covers the receptive field, and a window's length

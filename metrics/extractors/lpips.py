@@ -4,10 +4,10 @@ from itertools import islice
 
 import numpy as np
 
-from metrics.backbones.lpips import Lpips
-from metrics.extractors.base import finite
-from worldreel.files import Arrays
 from worldreel.media.clip import Clip
+from worldreel.metrics.backbones.checks import finite
+from worldreel.metrics.backbones.lpips import Lpips
+from worldreel.plumbing.files import Arrays
 
 
 class FrameDistances:

@@ -5,12 +5,12 @@ from collections import defaultdict
 import cv2
 import numpy as np
 
-from metrics.extractors.base import EveryNth
-from metrics.motion import split_motion
-from metrics.vbench import flow_strength, motion_stride
-from worldreel.files import Arrays
 from worldreel.flow.dis import dis_flow, to_grey, working_size
 from worldreel.media.clip import Clip
+from worldreel.metrics.extractors.base import EveryNth
+from worldreel.metrics.motion import split_motion
+from worldreel.metrics.vbench import flow_strength, motion_stride
+from worldreel.plumbing.files import Arrays
 
 _GRID = (4, 4)
 

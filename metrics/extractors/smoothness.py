@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from metrics.vbench import interpolation_error
-from worldreel.files import Arrays
 from worldreel.media.clip import Clip
+from worldreel.metrics.vbench import interpolation_error
+from worldreel.plumbing.files import Arrays
 
 Interpolator = Callable[[np.ndarray, np.ndarray], np.ndarray]
 

@@ -1,13 +1,13 @@
 """Whether a scene agrees with itself and with its video. None of this needs a reconstruction."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.interpolate import CubicSpline
 from scipy.spatial.transform import Rotation, RotationSpline
 
-from metrics.geometry.depth import median, median_depth
-from worldreel.cameras import (
+from worldreel.flow.measured import MeasuredFlow
+from worldreel.metrics.geometry.depth import median, median_depth
+from worldreel.scene import Scene
+from worldreel.scene.cameras import (
     back_project,
     is_inside,
     is_valid_depth,
@@ -16,17 +16,8 @@ from worldreel.cameras import (
     project,
     sample,
 )
-from worldreel.scene import Scene
 
 _MOVING = 0.005  # Of the short side: flow beyond the camera's that marks a pixel as moving.
-
-
-@dataclass(frozen=True)
-class MeasuredFlow:
-    """Flow in the video, on the scene's pixels."""
-
-    flow: np.ndarray
-    trusted: np.ndarray
 
 
 def capped_distance(a: np.ndarray, b: np.ndarray, unit: float = 1.0) -> np.ndarray:

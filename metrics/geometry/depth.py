@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from worldreel.cameras import is_valid_depth
+from worldreel.scene.cameras import is_valid_depth
 
 # What an invalid prediction counts as, in median depths. It is the floor that MonST3R and CUT3R use.
 _FLOOR = 1e-5

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from metrics.catalog import METRICS
-from metrics.recipe import Feature, Recipe
+from worldreel.metrics.catalog import METRICS
+from worldreel.metrics.recipe import Feature, Recipe
 
 _ANNOTATED = Feature("geometry:AgainstAnnotation", also=("scene", "annotation"), needs_pixels=False)
 _ALONE = Feature("geometry:OnItsOwn", also=("scene",), needs_pixels=False)

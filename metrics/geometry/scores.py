@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from metrics.geometry import trajectory
-from metrics.geometry.agreement import capped_distance, point_map_error, reprojection_errors
-from metrics.geometry.depth import depth_errors, median_depth, resize_maps
-from worldreel.cameras import is_valid_depth
+from worldreel.metrics.geometry import trajectory
+from worldreel.metrics.geometry.agreement import capped_distance, point_map_error, reprojection_errors
+from worldreel.metrics.geometry.depth import depth_errors, median_depth, resize_maps
 from worldreel.scene import Scene
+from worldreel.scene.cameras import is_valid_depth
 
 DEPTH_METRICS = ("depth_log_rmse", "depth_delta1")
 POSE_METRICS = ("ate", "rte", "rre")
@@ -22,7 +22,7 @@ class Scores:
     values: dict[str, float] = field(default_factory=dict)
     flags: dict[str, str] = field(default_factory=dict)
 
-    def __or__(self, other: "Scores") -> "Scores":
+    def __or__(self, other: Scores) -> Scores:
         return Scores(self.values | other.values, self.flags | other.flags)
 
     def add_missing(self, names: tuple[str, ...], reason: str) -> None:

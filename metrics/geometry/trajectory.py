@@ -7,7 +7,7 @@ from evo.core import metrics as evo
 from evo.core.trajectory import PosePath3D
 from scipy.spatial.transform import Rotation
 
-from worldreel.cameras import from_first_camera, pose_matrix
+from worldreel.scene.cameras import from_first_camera, pose_matrix
 
 _ROUNDING = 1e-6  # Of a path's distance from the origin: what float32 leaves of a still camera.
 _STRAIGHT = 1e-3  # A path this much thinner than it is long fixes no rotation about itself.

@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from baselines.builtin import CONTROLS
-from baselines.generator import Generation, Request
-from baselines.registry import KINDS, generator_named
 from tests.support.outside import command_method, four_dnex_method
 from tests.support.pipelines import save_lora, save_pipeline
 from tests.support.tiny_models import FORMAT
+from worldreel.baselines.builtin import CONTROLS
+from worldreel.baselines.generator import Generation, Request
+from worldreel.baselines.registry import KINDS, generator_named
 from worldreel.data.procedural.render import procedural_sample
 from worldreel.errors import InputError, RunError
 from worldreel.media.format import Format

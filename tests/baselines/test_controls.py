@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from baselines.generator import Generation, Request
-from baselines.registry import CONTROLS, generator_named
+from worldreel.baselines.generator import Generation, Request
+from worldreel.baselines.registry import CONTROLS, generator_named
 from worldreel.data.procedural.render import procedural_sample
 from worldreel.errors import InputError
 from worldreel.media.format import Format

@@ -8,18 +8,18 @@ import pytest
 import torch
 from PIL import Image
 
-from baselines.generator import Request
-from baselines.registry import generator_named
-from metrics.extractors.agreement import AgainstVideo
-from metrics.extractors.motion import CheapMotion
-from metrics.geometry.scores import label_scores
-from metrics.recipe import SceneSource
+from worldreel.baselines.generator import Request
+from worldreel.baselines.registry import generator_named
 from worldreel.data.prepared import exact_sample
 from worldreel.data.procedural.render import procedural_sample
 from worldreel.data.sets.procedural import scene_seeds
 from worldreel.errors import InputError
 from worldreel.media.clip import Clip
 from worldreel.media.format import Format
+from worldreel.metrics.extractors.agreement import AgainstVideo
+from worldreel.metrics.extractors.motion import CheapMotion
+from worldreel.metrics.geometry.scores import label_scores
+from worldreel.metrics.recipe import SceneSource
 from worldreel.model.loading import load_pipeline
 from worldreel.model.locations import NANO, NANO_NAME
 from worldreel.scene import Scene

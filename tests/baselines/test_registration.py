@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from baselines.four_dnex.registration import fit_scene
-from metrics.geometry.scores import reference_scores
 from tests.support.outside import point_maps
-from worldreel.cameras import from_first_camera
+from worldreel.baselines.four_dnex.registration import fit_scene
 from worldreel.data.procedural.render import procedural_sample
 from worldreel.errors import RunError
 from worldreel.media.format import Format
+from worldreel.metrics.geometry.scores import reference_scores
 from worldreel.scene import geometry_frames
+from worldreel.scene.cameras import from_first_camera
 
 
 def fitted(seed, noise=0):

@@ -1,6 +1,6 @@
 import shutil
 
-from metrics.weights import DINOV2_SMALL
+from worldreel.metrics.weights import DINOV2_SMALL
 
 
 def test_the_list_gives_sources_and_licences(cli, tmp_path):

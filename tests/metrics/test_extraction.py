@@ -3,24 +3,24 @@ import pytest
 import torch
 from safetensors.torch import load_file, save_file
 
-from baselines.controls import Pan
-from baselines.generator import Request
-from metrics import extraction
-from metrics.backbones.dinov2 import Dinov2, input_size
-from metrics.extraction import Extraction
-from metrics.extractors import dynamic
-from metrics.motion import split_motion
-from metrics.protocols import Protocol
-from metrics.vbench import dynamic_verdict
-from metrics.weights import DINOV2_SMALL
 from tests.support.footage import footage, write_clips
-from worldreel.cameras import back_project, pixel_grid, project
+from worldreel.baselines.controls import Pan
+from worldreel.baselines.generator import Request
 from worldreel.data.procedural.render import procedural_sample
 from worldreel.errors import RunError
 from worldreel.media import video as video_files
 from worldreel.media.clip import Clip
 from worldreel.media.format import Format
+from worldreel.metrics import extraction
+from worldreel.metrics.backbones.dinov2 import Dinov2, input_size
+from worldreel.metrics.extraction import Extraction
+from worldreel.metrics.extractors import dynamic
+from worldreel.metrics.motion import split_motion
+from worldreel.metrics.protocols import Protocol
+from worldreel.metrics.vbench import dynamic_verdict
+from worldreel.metrics.weights import DINOV2_SMALL
 from worldreel.networks.runtime import Runtime, exact_inference
+from worldreel.scene.cameras import back_project, pixel_grid, project
 from worldreel.weights.store import locate
 
 RECIPES = Protocol("lite").recipes

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torchmetrics.image.fid import _compute_fid
 
-from metrics.frechet import FeatureSet, frechet_distance
+from worldreel.metrics.frechet import FeatureSet, frechet_distance
 
 
 def correlated(rng, count, width):

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from metrics import vbench
+from worldreel.metrics import vbench
 
 
 def at_angles(*degrees):

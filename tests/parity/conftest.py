@@ -1,8 +1,8 @@
 import pytest
 
-from benchmark.scoring.options import ScoreOptions
-from benchmark.scoring.score import score
-from metrics.protocols import Protocol
+from worldreel.benchmark.scoring.options import ScoreOptions
+from worldreel.benchmark.scoring.score import score
+from worldreel.metrics.protocols import Protocol
 
 
 @pytest.fixture

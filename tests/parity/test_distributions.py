@@ -8,14 +8,14 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from metrics.backbones import inception
-from metrics.backbones.i3d import I3d
-from metrics.extractors import i3d
-from metrics.protocols import Protocol
-from metrics.weights import I3D
 from tests.support import oracles
 from tests.support.footage import footage, shots, with_grain, write_clips
 from worldreel.media.clip import Clip
+from worldreel.metrics.backbones import inception
+from worldreel.metrics.backbones.i3d import I3d
+from worldreel.metrics.extractors import i3d
+from worldreel.metrics.protocols import Protocol
+from worldreel.metrics.weights import I3D
 from worldreel.networks.runtime import Runtime, exact_inference
 from worldreel.weights.store import locate
 

@@ -7,16 +7,16 @@ import pytest
 import torch
 from torchvision.transforms import functional as TF
 
-from metrics.backbones import amt, dino
-from metrics.extractors import embeddings
-from metrics.protocols import Protocol
-from metrics.vbench import flow_strength
 from tests.support import oracles
 from tests.support.footage import footage, write_clips
 from worldreel.flow import raft
 from worldreel.flow.raft_weights import RAFT_THINGS
 from worldreel.media.clip import Clip
 from worldreel.media.images import write_image
+from worldreel.metrics.backbones import amt, dino
+from worldreel.metrics.extractors import embeddings
+from worldreel.metrics.protocols import Protocol
+from worldreel.metrics.vbench import flow_strength
 from worldreel.networks.runtime import Runtime, exact_inference
 from worldreel.weights.store import locate
 
@@ -85,7 +85,7 @@ def test_interpolated_pixels(seeded_weights):
     """A mean error would hide a wrong correlation or warp."""
     from vbench.third_party.amt.utils.build_utils import build_from_cfg
 
-    from metrics.weights import AMT
+    from worldreel.metrics.weights import AMT
 
     pair = torch.tensor(footage(size=(128, 176), step=4)[:2]).permute(0, 3, 1, 2) / 255
     reference = build_from_cfg({"name": "networks.AMT-S.Model", "params": {}}).eval()

@@ -5,12 +5,12 @@ import pytest
 import torch
 from torchmetrics.image.fid import _compute_fid
 
-from benchmark.pair import score_pair
-from metrics.frechet import Gaussian
-from metrics.geometry.scores import path_scores, reference_scores
+from worldreel.benchmark.pair import score_pair
 from worldreel.data.procedural.render import procedural_sample
 from worldreel.formats.pairs import read_pair
 from worldreel.media.format import Format
+from worldreel.metrics.frechet import Gaussian
+from worldreel.metrics.geometry.scores import path_scores, reference_scores
 from worldreel.scene import Scene
 
 

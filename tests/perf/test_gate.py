@@ -4,17 +4,17 @@ import itertools
 from collections import Counter
 from dataclasses import replace
 
-from baselines.controls import Blurred, Flicker, Frozen, Shuffled
-from baselines.generator import Generation, Request
-from baselines.geometry_controls import NoisyDepth, ReversedPath
-from baselines.worldreel_model import WorldReel
-from benchmark.gate.check import compare
-from benchmark.scoring.score import score
-from benchmark.suites.data import prepare_data
-from benchmark.suites.suite import load_suite
-from benchmark.workers.local import workers_for
-from worldreel.files import seed_from
+from worldreel.baselines.controls import Blurred, Flicker, Frozen, Shuffled
+from worldreel.baselines.generator import Generation, Request
+from worldreel.baselines.geometry_controls import NoisyDepth, ReversedPath
+from worldreel.baselines.worldreel_model import WorldReel
+from worldreel.benchmark.gate.check import compare
+from worldreel.benchmark.scoring.score import score
+from worldreel.benchmark.suites.data import prepare_data
+from worldreel.benchmark.suites.suite import load_suite
+from worldreel.benchmark.workers.choose import workers_for
 from worldreel.media.images import read_image
+from worldreel.plumbing.files import seed_from
 
 SEEDS, SPOILT = range(7), range(3)
 FLAWS = {

@@ -5,8 +5,8 @@ import torch
 from diffusers import CogVideoXImageToVideoPipeline, CogVideoXTransformer3DModel
 from PIL import Image
 
-from baselines.generator import Request
-from baselines.worldreel_model import WorldReel
+from worldreel.baselines.generator import Request
+from worldreel.baselines.worldreel_model import WorldReel
 from worldreel.data.procedural.render import procedural_sample
 from worldreel.model.loading import load_pipeline
 from worldreel.model.locations import NANO

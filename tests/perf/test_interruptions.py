@@ -15,7 +15,7 @@ from tests.support.footage import footage, write_clips
 from tests.support.outside import controls, write_suite
 from tests.support.processes import COMMAND
 from tests.support.tiny_models import TRAINING
-from worldreel.npz import read_arrays
+from worldreel.plumbing.npz import read_arrays
 
 CHILD = "import os, benchmark.cli.app as app; os.environ['WORLDREEL_CACHE'] = cache; app.main(arguments)"
 RESULTS = {
@@ -38,7 +38,7 @@ def children():
     """Forked after the imports, so that the kills land in the work."""
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(
-        ["worldreel.training.train", "benchmark.suites.run", "torch.utils.tensorboard"]
+        ["worldreel.training.train", "worldreel.benchmark.suites.run", "torch.utils.tensorboard"]
     )
     (warm := context.Process(target=int)).start()
     warm.join()

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import pytest
 
-from baselines.generator import Generation, Request
-from baselines.worldreel_model import WorldReel
-from benchmark.scoring.options import ScoreOptions
-from benchmark.scoring.score import score
-from metrics.protocols import Protocol
+from worldreel.baselines.generator import Generation, Request
+from worldreel.baselines.worldreel_model import WorldReel
+from worldreel.benchmark.scoring.options import ScoreOptions
+from worldreel.benchmark.scoring.score import score
 from worldreel.data.procedural.render import procedural_sample
 from worldreel.data.sets.procedural import scene_seeds
+from worldreel.metrics.protocols import Protocol
 from worldreel.model.locations import NANO
 
 RUN = os.environ.get("WORLDREEL_NANO_RUN")

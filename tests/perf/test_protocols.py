@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmark.scoring.options import ScoreOptions
-from benchmark.scoring.score import score
 from tests.support import oracles
 from tests.support.footage import footage, with_grain, write_clips
 from tests.support.processes import measured
+from worldreel.benchmark.scoring.options import ScoreOptions
+from worldreel.benchmark.scoring.score import score
 from worldreel.media.clip import Clip
 from worldreel.media.images import write_image
 
@@ -117,7 +117,11 @@ def test_three_methods_against_one_reference(metric, peer, seeded_weights, once,
 
     The peer keeps the reference's statistics between methods. Neither side is timed on its imports.
     """
-    for module in ("cdfvd.fvd", "metrics.backbones.inception", "metrics.extractors.embeddings"):
+    for module in (
+        "cdfvd.fvd",
+        "worldreel.metrics.backbones.inception",
+        "worldreel.metrics.extractors.embeddings",
+    ):
         importlib.import_module(module)
     folders = [
         write_clips(

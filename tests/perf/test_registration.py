@@ -5,12 +5,12 @@ import torch
 import torch.nn.functional as F
 from scipy.spatial.transform import Rotation
 
-from baselines.four_dnex.registration import fit_scene
 from tests.support.outside import point_maps
-from worldreel.cameras import pixel_grid
+from worldreel.baselines.four_dnex.registration import fit_scene
 from worldreel.data.procedural.render import procedural_sample
 from worldreel.media.format import Format
 from worldreel.scene import geometry_frames
+from worldreel.scene.cameras import pixel_grid
 
 
 def adam(points):

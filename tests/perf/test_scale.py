@@ -9,32 +9,30 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from baselines.registry import generator_named
-from benchmark.gate.check import check
-from benchmark.generate import generate
-from benchmark.pair import score_pair
-from benchmark.report.site import write_site
-from benchmark.results.merging import load_merged
-from benchmark.results.records import MetricRecord
-from benchmark.results.storage import save_results
-from benchmark.scoring.options import ScoreOptions
-from benchmark.scoring.score import score
-from benchmark.splits.procedural import split_procedural
-from benchmark.splits.selection import Request
-from benchmark.submissions.accept import accept
-from benchmark.submissions.archive import pack
-from benchmark.suites.run import run_suite
-from benchmark.suites.suite import load_suite
-from benchmark.tables.render import render
-from benchmark.weights import verify
-from metrics.catalog import METRICS
-from metrics.protocols import Protocol
 from tests.support.browser import chromium, opened
 from tests.support.footage import footage, write_clips
 from tests.support.outside import controls, write_suite
 from tests.support.processes import measured
 from tests.support.records import made_up
 from tests.support.tiny_models import TRAINING
+from worldreel.baselines.registry import generator_named
+from worldreel.benchmark.gate.check import check
+from worldreel.benchmark.generate import generate
+from worldreel.benchmark.pair import score_pair
+from worldreel.benchmark.report.site import write_site
+from worldreel.benchmark.results.merging import load_merged
+from worldreel.benchmark.results.records import MetricRecord
+from worldreel.benchmark.results.storage import save_results
+from worldreel.benchmark.scoring.options import ScoreOptions
+from worldreel.benchmark.scoring.score import score
+from worldreel.benchmark.splits.procedural import split_procedural
+from worldreel.benchmark.splits.selection import Request
+from worldreel.benchmark.submissions.accept import accept
+from worldreel.benchmark.submissions.archive import pack
+from worldreel.benchmark.suites.run import run_suite
+from worldreel.benchmark.suites.suite import load_suite
+from worldreel.benchmark.tables.render import render
+from worldreel.benchmark.weights import verify
 from worldreel.data.procedural.render import procedural_sample
 from worldreel.data.sets.catalogue import DataSet, Origin
 from worldreel.flow.estimators import estimator_named
@@ -42,6 +40,8 @@ from worldreel.labels.prepare import Recipe, prepare_shots
 from worldreel.media.format import Format
 from worldreel.media.images import write_image
 from worldreel.media.resize import resize_image
+from worldreel.metrics.catalog import METRICS
+from worldreel.metrics.protocols import Protocol
 from worldreel.scene import Scene, geometry_frames
 from worldreel.training.config import load_config
 from worldreel.training.train import train

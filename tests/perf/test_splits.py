@@ -5,8 +5,8 @@ import uuid
 
 import pytest
 
-from benchmark.splits.selection import Request
-from benchmark.splits.spatialvid import candidate_records
+from worldreel.benchmark.splits.selection import Request
+from worldreel.benchmark.splits.spatialvid import candidate_records
 from worldreel.data.mix import Mix
 from worldreel.data.procedural.render import procedural_sample
 from worldreel.data.sets.spatialvid.metadata import Metadata

@@ -4,6 +4,7 @@ import json
 import sys
 from argparse import Namespace
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from unittest import mock
@@ -13,8 +14,8 @@ from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file, save_file
 from torch import nn
 
-from metrics import weights
 from worldreel.flow.raft_weights import RAFT_THINGS
+from worldreel.metrics import weights
 
 # dreamsim imports this for a self-check only, and it would bring a dozen packages.
 sys.modules.setdefault("open_clip", ModuleType("open_clip"))
@@ -264,7 +265,10 @@ def lpips_distance(folder, video, real):
 
     trunk = alexnet()
     trunk.load_state_dict(torch.load(folder / weights.ALEXNET.path))
-    with mock.patch("lpips.pretrained_networks.tv", Namespace(alexnet=lambda pretrained: trunk)):
+    with (
+        mock.patch("lpips.pretrained_networks.tv", Namespace(alexnet=lambda pretrained: trunk)),
+        mock.patch("torch.load", partial(torch.load, weights_only=False)),  # Its file has the old format.
+    ):
         network = lpips.LPIPS(net="alex", verbose=False)
     with torch.no_grad():
         return float(

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from baselines.controls import Pan
-from worldreel.cameras import back_project
+from worldreel.baselines.controls import Pan
 from worldreel.data.procedural.render import procedural_sample
+from worldreel.scene.cameras import back_project
 
 # It slides the image, and knows nothing of worldreel. A file named after a seed spoils that clip.
 _SCRIPT = """

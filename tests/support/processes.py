@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-COMMAND = [sys.executable, "-P", "-c", "from benchmark.cli.app import program; program()"]
+COMMAND = [sys.executable, "-P", "-c", "from worldreel.benchmark.cli.app import program; program()"]
 _REPORT = """
 import atexit, sys
 def report():

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from benchmark.results.aggregates import CLIP_COLUMNS, Results
-from benchmark.results.records import MetricRecord, ProtocolRecord, Run, SplitRecord
+from worldreel.benchmark.results.aggregates import CLIP_COLUMNS, Results
+from worldreel.benchmark.results.records import MetricRecord, ProtocolRecord, Run, SplitRecord
 
 AWKWARD = ["<script>", "=1+1", "a_b & 50%", "[1] *x* | \\input{y} ~^#$", "naïve 模型", "NA"]
 

@@ -10,7 +10,7 @@ import torch
 from torch import nn
 
 from worldreel.errors import InputError
-from worldreel.files import file_digest
+from worldreel.plumbing.files import file_digest
 from worldreel.weights.file import WeightFile
 from worldreel.weights.load import load_strictly, read_state
 from worldreel.weights.store import locate
@@ -97,3 +97,29 @@ def test_keys_and_shapes_must_match(network, message, served):
     local = locate([file], folder)[file]
     with pytest.raises(InputError, match=message):
         load_strictly(network, read_state(local), local)
+
+
+def test_a_file_in_the_old_format_loads_only_if_its_whole_digest_is_pinned(served):
+    folder, file = served
+    state = nn.Linear(2, 3).state_dict()
+    torch.save(state, folder / "net.pth", _use_new_zipfile_serialization=False)
+    pinned = replace(file, sha256=file_digest(folder / "net.pth"))
+    assert torch.equal(read_state(locate([pinned])[pinned])["weight"], state["weight"])
+    for unpinned in file, replace(file, sha256=pinned.sha256[:8]):
+        with pytest.raises(InputError, match=r"old file format.*convert it"):
+            read_state(locate([unpinned], folder)[unpinned])
+
+
+def test_an_old_file_that_is_swapped_after_it_was_found_does_not_run(served, tmp_path):
+    folder, file = served
+
+    class Payload:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "ran"),)
+
+    pinned = replace(file, sha256=file_digest(folder / "net.pth"))
+    local = locate([pinned], folder)[pinned]
+    torch.save({"weight": Payload()}, folder / "net.pth", _use_new_zipfile_serialization=False)
+    with pytest.raises(InputError, match="old file format"):
+        read_state(local)
+    assert not (tmp_path / "ran").exists()

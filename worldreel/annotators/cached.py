@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from worldreel.annotators.base import Annotator, Unsolved
-from worldreel.files import cache_path, digest, write_text
 from worldreel.media.clip import Clip
+from worldreel.plumbing.files import cache_path, digest, write_text
 
 
 def annotation_key(annotator: Annotator, clip: Clip, frames: Sequence[int]) -> str:

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from worldreel.cameras import crop_intrinsics, from_first_camera, transform
 from worldreel.errors import InputError
-from worldreel.files import digest, file_digest
 from worldreel.formats.vipe import read_vipe, vipe_files, vipe_frames
 from worldreel.media.clip import Clip
 from worldreel.media.format import Crop, Window
+from worldreel.plumbing.files import digest, file_digest
 from worldreel.scene import Scene
+from worldreel.scene.cameras import crop_intrinsics, from_first_camera, transform
 
 
 @dataclass(frozen=True)

@@ -14,11 +14,11 @@ import numpy as np
 
 from worldreel.annotators.base import Unsolved
 from worldreel.errors import InputError, RunError
-from worldreel.files import cache_root, digest
 from worldreel.media.clip import Clip
-from worldreel.npz import read_arrays
-from worldreel.parallel import stop_if_abandoned
-from worldreel.processes import last_line, run_logged
+from worldreel.plumbing.files import cache_root, digest
+from worldreel.plumbing.npz import read_arrays
+from worldreel.plumbing.parallel import stop_if_abandoned
+from worldreel.plumbing.processes import last_line, run_logged
 from worldreel.scene import Scene
 
 _PRESET = "default"

@@ -9,7 +9,7 @@ import numpy as np
 
 from worldreel.data.holdout import is_held_out
 from worldreel.errors import InputError
-from worldreel.files import digest, seed_from
+from worldreel.plumbing.files import digest, seed_from
 
 _BLOCK = 256  # Sets take their shares of each block of draws in a random order.
 

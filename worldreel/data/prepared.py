@@ -10,13 +10,13 @@ from pathlib import Path
 
 import numpy as np
 
-from worldreel.cameras import back_project, is_valid_depth
 from worldreel.data.sample import Sample
 from worldreel.errors import InputError
-from worldreel.files import Arrays, atomic_path, is_litter
 from worldreel.media.folders import clip_id
-from worldreel.npz import read_arrays
+from worldreel.plumbing.files import Arrays, atomic_path, is_litter
+from worldreel.plumbing.npz import read_arrays
 from worldreel.scene import Scene, geometry_frames
+from worldreel.scene.cameras import back_project, is_valid_depth
 
 FORMAT_VERSION = 1
 _REMEDY = "run `worldreel prepare` again"
@@ -113,7 +113,7 @@ def _is_current(arrays: Arrays) -> bool:
 
 
 def _unpack(path: Path, arrays: Arrays) -> TrainingSample:
-    unit = np.float32(arrays["unit"])
+    unit = np.float32(arrays["unit"].item())
     video, flow, valid = arrays["video"], arrays["optical_flow"].astype(np.float32), arrays["flow_valid"]
     depth = _depth(arrays["depth"], unit)
     parts = {name: arrays[name] for name in _SCENE_PARTS}

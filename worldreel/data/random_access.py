@@ -6,6 +6,7 @@ pictures is one kind. So each key frame that it seeks to is checked, and such a 
 
 import bisect
 from collections.abc import Sequence
+from importlib.util import find_spec
 
 import av
 import numpy as np
@@ -18,7 +19,7 @@ from worldreel.media.resize import resize_image
 def read_window(clip: Clip, window: Window) -> np.ndarray:
     """The same frames as `clip.through(window).read()`."""
     streamed = clip.through(window)
-    frames = sought_frames(clip, window.source_frames)
+    frames = sought_frames(clip, window.source_frames) if find_spec("decord") else None
     if frames is None:
         return streamed.read()
     return np.stack([resize_image(frame[window.crop.slices], window.format.size) for frame in frames])

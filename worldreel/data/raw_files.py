@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from worldreel.cameras import pinhole
 from worldreel.errors import InputError
 from worldreel.media.images import open_image
-from worldreel.npz import MAX_UNPACKED_BYTES
+from worldreel.plumbing.npz import MAX_UNPACKED_BYTES
+from worldreel.scene.cameras import pinhole
 
 
 @contextmanager

@@ -8,16 +8,16 @@ from pathlib import Path
 
 import numpy as np
 
-from worldreel.cameras import from_first_camera
 from worldreel.data.holdout import window_id
 from worldreel.data.raw_files import file_stamps
-from worldreel.data.resample import Resampler
 from worldreel.data.sample import Sample
 from worldreel.errors import InputError
 from worldreel.media.format import Format, Window
 from worldreel.media.images import checked_size, read_image
 from worldreel.media.resize import resize_image
 from worldreel.scene import Scene
+from worldreel.scene.cameras import from_first_camera
+from worldreel.scene.resample import Resampler
 
 
 class Shot(ABC):

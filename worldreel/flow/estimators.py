@@ -9,10 +9,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from worldreel.cameras import pixel_grid, sample
 from worldreel.errors import InputError
 from worldreel.flow.dis import dis_flow, to_grey, working_size
 from worldreel.media.resize import resize_flow, resize_image
+from worldreel.scene.cameras import pixel_grid, sample
 
 ESTIMATORS = ("dis", "raft", "sea-raft")
 _MAX_SIDE = 540  # SEA-RAFT's training height. The networks' memory grows with the square of the area.

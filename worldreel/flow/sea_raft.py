@@ -19,10 +19,16 @@ SEA_RAFT_SPRING = WeightFile(
     "de7c13e2",  # The prefix in the file's name, which ptlflow checks too.
 )
 
+# ptlflow's own requirements refuse this Python and hold pandas, SciPy and timm back.
+_INSTALL = (
+    "pip install --no-deps --ignore-requires-python "
+    "ptlflow==0.4.2 lightning jsonargparse loguru einops requests"
+)
+
 
 def require_ptlflow() -> None:
     if find_spec("ptlflow") is None:
-        raise InputError("SEA-RAFT needs ptlflow: install worldreel's `sea-raft` extra, or use --flow raft")
+        raise InputError(f"SEA-RAFT needs ptlflow; use --flow raft, or run: {_INSTALL}")
 
 
 def sea_raft_network() -> nn.Module:

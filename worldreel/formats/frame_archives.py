@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from worldreel.errors import InputError
-from worldreel.files import is_litter
+from worldreel.plumbing.files import is_litter
 
 _MAX_MEMBER_BYTES = 2**30
 

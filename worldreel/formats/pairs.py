@@ -8,7 +8,7 @@ import numpy as np
 from worldreel.errors import Faults, InputError
 from worldreel.formats.trajectories import Trajectory, read_trajectory
 from worldreel.formats.vipe import read_vipe, vipe_frames, vipe_names
-from worldreel.npz import read_arrays
+from worldreel.plumbing.npz import read_arrays
 from worldreel.scene import Scene
 
 _MAX_STAMP_GAP = 0.01  # Seconds; evo's default.

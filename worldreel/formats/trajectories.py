@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from worldreel.cameras import pose_matrix
 from worldreel.errors import InputError
-from worldreel.formats.text import numbered_lines
+from worldreel.plumbing.text import numbered_lines
 from worldreel.scene import Scene
+from worldreel.scene.cameras import pose_matrix
 
 _TUM_COLUMNS, _KITTI_COLUMNS = 8, 12
 _LAYOUTS = "8 (TUM: seconds tx ty tz qx qy qz qw) or 12 (KITTI: a 3x4 pose, row by row), separated by spaces"

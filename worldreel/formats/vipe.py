@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from worldreel.cameras import from_first_camera, is_valid_depth, pinhole
 from worldreel.errors import InputError
-from worldreel.files import is_litter
 from worldreel.formats.exr import read_exr_zip
 from worldreel.formats.frame_archives import read_maps
-from worldreel.formats.text import numbered_lines
-from worldreel.npz import read_arrays
+from worldreel.plumbing.files import is_litter
+from worldreel.plumbing.npz import read_arrays
+from worldreel.plumbing.text import numbered_lines
 from worldreel.scene import Scene
+from worldreel.scene.cameras import from_first_camera, is_valid_depth, pinhole
 
 _FAR = 1000  # ViPE floors inverse depth, so this one value stands for every greater distance.
 

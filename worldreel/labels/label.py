@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from worldreel.cameras import is_valid_depth
 from worldreel.data.prepared import TrainingSample
 from worldreel.data.sample import Sample
 from worldreel.errors import InputError
 from worldreel.flow.estimators import FlowEstimator
 from worldreel.labels.scene_flow import View, scene_flow_label
 from worldreel.scene import Scene, geometry_frames
+from worldreel.scene.cameras import is_valid_depth
 
 LABEL_VERSION = 1
 
@@ -18,7 +18,9 @@ def views_of(sample: Sample) -> list[View]:
     if "dynamic_mask" not in parts:
         raise InputError(f"{sample.clip}: its annotation has no masks, so nothing says which pixels move")
     instances = parts["dynamic_mask"] if sample.instances is None else sample.instances
-    return list(map(View, parts["depth"], parts["intrinsics"], parts["camera_to_world"], instances))
+    return list(
+        map(View, parts["depth"], parts["intrinsics"], parts["camera_to_world"], instances, strict=True)
+    )
 
 
 def label_sample(sample: Sample, estimator: FlowEstimator) -> TrainingSample:

@@ -10,12 +10,12 @@ from worldreel.data.prepared import recipe_of, save_prepared
 from worldreel.data.sets.catalogue import DEFAULT_WINDOWS
 from worldreel.data.shot import Shot
 from worldreel.errors import InputError, raise_if_disk_full
-from worldreel.files import digest, is_litter
 from worldreel.flow.estimators import FlowEstimator
 from worldreel.labels.label import LABEL_VERSION, label_sample
 from worldreel.media.format import PAPER_FORMAT, Format, Window
-from worldreel.parallel import DEFAULT_WORKERS, run_each
-from worldreel.progress import note
+from worldreel.plumbing.files import digest, is_litter
+from worldreel.plumbing.parallel import DEFAULT_WORKERS, run_each
+from worldreel.plumbing.progress import note
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from worldreel.cameras import back_project, is_inside, pixel_grid, sample, transform
-from worldreel.data.resample import sample_depth, sample_labels
 from worldreel.flow.estimators import FlowField
+from worldreel.scene.cameras import back_project, is_inside, pixel_grid, sample, transform
+from worldreel.scene.resample import sample_depth, sample_labels
 
 # zero-MSF's tolerance for the round trip. The paper does not give its own.
 _ROUND_TRIP_SHARE, _ROUND_TRIP_PIXELS = 0.01, 0.5

@@ -8,11 +8,11 @@ from typing import Self
 import numpy as np
 
 from worldreel.errors import InputError
-from worldreel.files import digest, file_digest, remembered
 from worldreel.media.format import DEFAULT_FPS, Crop, Format, Window, check_limits
 from worldreel.media.images import IMAGE_SUFFIXES, checked_size, frame_files, read_image
 from worldreel.media.resize import resize_image
-from worldreel.parallel import stop_if_abandoned
+from worldreel.plumbing.files import digest, file_digest, remembered
+from worldreel.plumbing.parallel import stop_if_abandoned
 
 VIDEO_SUFFIXES = frozenset(
     {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".gif", ".mpg", ".mpeg", ".wmv", ".flv", ".ogv", ".y4m"}

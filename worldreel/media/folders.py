@@ -6,9 +6,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from worldreel.errors import Faults
-from worldreel.files import is_litter
 from worldreel.media.clip import VIDEO_SUFFIXES
 from worldreel.media.images import IMAGE_SUFFIXES, images_in
+from worldreel.plumbing.files import is_litter
 
 
 def clip_id(name: str) -> str:

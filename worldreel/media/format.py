@@ -44,7 +44,7 @@ class Format:
     def size(self) -> tuple[int, int]:
         return self.height, self.width
 
-    def is_like(self, other: "Format") -> bool:
+    def is_like(self, other: Format) -> bool:
         return self.frames == other.frames and self.size == other.size and same_rate(self.fps, other.fps)
 
 

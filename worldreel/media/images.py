@@ -9,8 +9,8 @@ import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
 from worldreel.errors import InputError
-from worldreel.files import atomic_path, is_litter
 from worldreel.media.format import check_limits
+from worldreel.plumbing.files import atomic_path, is_litter
 
 IMAGE_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".avif", ".ppm"})
 _SIDEWAYS_ORIENTATIONS = {5, 6, 7, 8}

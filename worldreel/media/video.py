@@ -16,9 +16,9 @@ from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 
 from worldreel.errors import InputError
-from worldreel.files import atomic_path
 from worldreel.media.format import DEFAULT_FPS, Format, check_limits
 from worldreel.media.resize import resize_image
+from worldreel.plumbing.files import atomic_path
 
 # FFmpeg goes by content. Without a list, a playlist named like a video would open other files.
 _DEMUXERS = "mov,matroska,avi,gif,mpeg,mpegts,asf,flv,ogg,yuv4mpegpipe"

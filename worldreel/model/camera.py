@@ -36,7 +36,7 @@ def decode_cameras(cameras: Tensor, size: tuple[int, ...]) -> tuple[Tensor, Tens
 
 
 def world_points(depth: Tensor, poses: Tensor, intrinsics: Tensor) -> Tensor:
-    """(..., 3, H, W) from (..., H, W) depth: `worldreel.cameras.back_project` with gradients."""
+    """(..., 3, H, W) from (..., H, W) depth: `worldreel.scene.cameras.back_project` with gradients."""
     pixels = F.pad(cell_grid(depth.shape[-2], depth.shape[-1], depth.device), (0, 0, 0, 0, 0, 1), value=1)
     rays = poses[..., :3, :3] @ torch.linalg.inv(intrinsics) @ pixels.flatten(1)
     return (rays * depth.flatten(-2)[..., None, :] + poses[..., :3, 3:]).unflatten(-1, depth.shape[-2:])

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from worldreel.cameras import back_project, pixel_grid, project
 from worldreel.model.camera import decode_cameras
 from worldreel.model.dpt import Geometry
 from worldreel.scene import GEOMETRY_STRIDE, Scene
+from worldreel.scene.cameras import back_project, pixel_grid, project
 
 
 def to_scene(geometry: Geometry, static: bool = False) -> Scene:

@@ -7,10 +7,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from worldreel.cameras import is_valid_depth
 from worldreel.data.prepared import TrainingSample
 from worldreel.model.camera import decode_cameras, encode_cameras, seen_from, world_points
 from worldreel.model.dpt import Geometry
+from worldreel.scene.cameras import is_valid_depth
 
 _HUBER_KNEE = 0.01
 _OCCLUSION = 0.02  # Relative depth difference past which two views do not see the same surface.
@@ -28,7 +28,7 @@ class Labels(NamedTuple):
     flow_valid: Tensor
 
     @classmethod
-    def of(cls, sample: TrainingSample) -> "Labels":
+    def of(cls, sample: TrainingSample) -> Labels:
         """Without the batch axis."""
         parts = sample.scene.arrays
         known = is_valid_depth(parts["depth"])

@@ -5,8 +5,8 @@ import torch
 from scipy.ndimage import distance_transform_edt
 from torch import Tensor
 
-from worldreel.cameras import is_valid_depth
 from worldreel.data.prepared import TrainingSample
+from worldreel.scene.cameras import is_valid_depth
 
 # Below these spans a clip is flat or still, and stretching it to -1..1 would only magnify noise.
 _LEAST_DEPTH_SPAN = 1e-3  # Of the greatest depth.

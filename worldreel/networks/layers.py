@@ -1,13 +1,11 @@
 """Rewrites of torch layers that give the same values, sooner."""
 
 from itertools import pairwise
-from typing import TypeVar
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-Network = TypeVar("Network", bound=nn.Module)
 _TYPICAL_ROWS = 1024
 # In torch, and by oneDNN's name and variant.
 _ACTIVATIONS = {
@@ -18,7 +16,7 @@ _ACTIVATIONS = {
 }
 
 
-def to_channels_last(network: Network) -> Network:
+def to_channels_last[Network: nn.Module](network: Network) -> Network:
     """The layout in which convolutions run fastest."""
     for layer in network.modules():
         if isinstance(layer, nn.Conv2d | nn.ConvTranspose2d):

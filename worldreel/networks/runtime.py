@@ -1,11 +1,9 @@
 """Where networks run, and at what precision."""
 
-import ctypes
-import platform
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -13,10 +11,10 @@ from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from worldreel.errors import InputError
-from worldreel.networks.layers import Network, to_channels_last
+from worldreel.networks.layers import to_channels_last
+from worldreel.plumbing.memory import keep_freed_memory
 
 _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16}
-_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 
 
 @dataclass(frozen=True)
@@ -39,7 +37,7 @@ class Runtime:
             keep_freed_memory()
         return cls(chosen, _DTYPES[precision])
 
-    def place(self, network: Network) -> Network:
+    def place[Network: nn.Module](self, network: Network) -> Network:
         """Ready a network for inference, with convolutions in the layout that runs fastest."""
         network.eval().requires_grad_(False)
         return to_channels_last(nn.Module.to(network, self.device, self.dtype))
@@ -57,9 +55,17 @@ def has_bf16(device: torch.device) -> bool:
 
 @contextmanager
 def exact_inference() -> Iterator[None]:
-    """No gradients, and no TF32: cuDNN would otherwise round float32 convolutions to 10 bits."""
-    with torch.inference_mode(), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
-        yield
+    """Run without gradients, autocast or TF32, whatever the caller has set, and restore its settings."""
+    backends: Any = torch.backends  # Its stubs lack some of these.
+    libraries = backends.cuda.matmul, backends.cudnn.conv, backends.mkldnn.matmul, backends.mkldnn.conv
+    with ExitStack() as stack:
+        for library in libraries:
+            stack.callback(setattr, library, "fp32_precision", library.fp32_precision)
+            library.fp32_precision = "ieee"
+        for device in filter(torch.is_autocast_enabled, ("cpu", "cuda", "mps")):
+            stack.enter_context(torch.autocast(device, enabled=False))
+        with torch.inference_mode():
+            yield
 
 
 @contextmanager
@@ -75,11 +81,3 @@ def short_sequence_attention(device: torch.device, bf16: bool) -> Iterator[None]
             yield
     finally:
         torch.backends.cuda.allow_fp16_bf16_reduction_math_sdp(before)
-
-
-def keep_freed_memory() -> None:
-    """glibc hands each large activation back to the kernel, and pays for its page faults again."""
-    if platform.libc_ver()[0] == "glibc":
-        libc = ctypes.CDLL(None)
-        libc.mallopt(_M_MMAP_MAX, 0)
-        libc.mallopt(_M_TRIM_THRESHOLD, 2**30)

@@ -12,7 +12,7 @@ from safetensors.torch import load_file, save_file
 from torch import nn
 from torch.distributed.checkpoint.state_dict import StateDictOptions, get_state_dict, set_state_dict
 
-from worldreel.files import atomic_folder
+from worldreel.plumbing.files import atomic_folder
 from worldreel.training.jobs import checkpoint_name, checkpoints_in
 from worldreel.training.latents import Tensors
 

@@ -8,7 +8,8 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, Pos
 
 from worldreel.errors import InputError
 from worldreel.media.format import Format
-from worldreel.settings import FolderOrName, FormatText, LocalPath, Settings, read_toml
+from worldreel.media.format_setting import FormatText
+from worldreel.plumbing.settings import FolderOrName, LocalPath, Settings, read_toml
 
 PRESETS = Path(__file__).with_name("presets")
 

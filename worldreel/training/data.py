@@ -7,8 +7,8 @@ from worldreel.data.mix import Draw, Mix
 from worldreel.data.prepared import TrainingSample, exact_sample, list_prepared, load_prepared, recipe_of
 from worldreel.data.procedural.render import VERSION, procedural_sample, scene_name
 from worldreel.errors import Faults, InputError
-from worldreel.files import digest, file_digest
 from worldreel.media.format import Format
+from worldreel.plumbing.files import digest, file_digest
 from worldreel.training.config import DataSet
 
 

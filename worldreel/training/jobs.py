@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-from worldreel.files import digest, folder_digest
 from worldreel.media.format import Format
+from worldreel.plumbing.files import digest, folder_digest
 from worldreel.training.config import VARIANTS, Stage, TrainConfig
 
 ENCODERS = ("vae", "text_encoder", "tokenizer")

@@ -11,12 +11,12 @@ from torch import Tensor
 
 from worldreel.data.mix import Draw
 from worldreel.data.prepared import TrainingSample
-from worldreel.files import atomic_path, cache_path, digest, seed_from
 from worldreel.model.losses import Labels
 from worldreel.model.pipeline import WorldReelPipeline
 from worldreel.model.streams import both_streams
 from worldreel.networks.layers import to_channels_last
-from worldreel.progress import progress_bar
+from worldreel.plumbing.files import atomic_path, cache_path, digest, seed_from
+from worldreel.plumbing.progress import progress_bar
 from worldreel.training.data import TrainingData
 
 Tensors = dict[str, Tensor]

@@ -13,9 +13,9 @@ from torch.utils.data import default_collate
 
 from worldreel.data.mix import Mix
 from worldreel.errors import RunError
-from worldreel.files import seed_from
 from worldreel.networks.runtime import short_sequence_attention
-from worldreel.progress import progress_bar
+from worldreel.plumbing.files import seed_from
+from worldreel.plumbing.progress import progress_bar
 from worldreel.training.checkpoints import restore_checkpoint, save_checkpoint
 from worldreel.training.config import Execution, Stage
 from worldreel.training.jobs import checkpoints_in

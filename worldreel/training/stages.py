@@ -11,11 +11,11 @@ from PIL import Image
 
 from worldreel.data.mix import Draw, Mix
 from worldreel.errors import InputError
-from worldreel.files import seed_from
 from worldreel.media.video import write_video
 from worldreel.model.loading import load_model, load_pipeline
 from worldreel.networks.layers import to_channels_last
-from worldreel.progress import note
+from worldreel.plumbing.files import seed_from
+from worldreel.plumbing.progress import note
 from worldreel.training.config import TrainConfig
 from worldreel.training.data import TrainingData
 from worldreel.training.jobs import Job, checkpoint_name

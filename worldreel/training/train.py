@@ -12,13 +12,14 @@ from safetensors import SafetensorError
 
 from worldreel.data.mix import Draw
 from worldreel.errors import InputError, RunError
-from worldreel.files import atomic_folder, digest, folder_digest, locked, write_text
 from worldreel.model.dpt import TemporalDpt
 from worldreel.model.loading import hide_library_progress, load_model, load_pipeline
 from worldreel.model.locations import pipeline_folder
 from worldreel.model.pipeline import WorldReelPipeline
 from worldreel.model.widening import widen
-from worldreel.networks.runtime import Runtime, has_bf16, keep_freed_memory
+from worldreel.networks.runtime import Runtime, has_bf16
+from worldreel.plumbing.files import atomic_folder, digest, folder_digest, locked, write_text
+from worldreel.plumbing.memory import keep_freed_memory
 from worldreel.training import scratch
 from worldreel.training.checkpoints import add_lora
 from worldreel.training.config import VARIANTS, TrainConfig

@@ -4,22 +4,21 @@ from pathlib import Path
 
 import numpy as np
 
-from worldreel.cameras import back_project, is_valid_depth
 from worldreel.errors import InputError
-from worldreel.files import atomic_path
 from worldreel.media.clip import Clip
 from worldreel.media.resize import resize_image
+from worldreel.plumbing.extras import require_extra
+from worldreel.plumbing.files import atomic_path
 from worldreel.scene import Scene
+from worldreel.scene.cameras import back_project, is_valid_depth
 
 _MOST_POINTS = 100_000  # A frame.
 
 
 def write_recording(video: Path, recording: Path) -> None:
     """From a video and the scene file beside it. `rerun RECORDING` opens the result."""
-    try:
-        import rerun as rr
-    except ImportError as error:
-        raise InputError("viewing needs Rerun; install worldreel with its `view` extra") from error
+    require_extra("view", "viewing")
+    import rerun as rr
 
     clip, source = Clip.open(video), video.with_suffix(".npz")
     scene = Scene.load(source)

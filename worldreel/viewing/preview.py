@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from worldreel.cameras import is_valid_depth
 from worldreel.media.resize import resize_image
 from worldreel.scene import Scene
+from worldreel.scene.cameras import is_valid_depth
 
 _LEAST_HEIGHT = 192
 

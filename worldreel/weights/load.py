@@ -1,5 +1,7 @@
 """Reading checkpoints: tensors only, and every key and shape as expected."""
 
+import hashlib
+import io
 import json
 import re
 from collections import OrderedDict
@@ -11,10 +13,12 @@ import torch
 from torch import Tensor, nn
 
 from worldreel.errors import InputError
-from worldreel.networks.layers import Network
 from worldreel.weights.file import LocalWeights
 
 State = dict[str, Tensor]
+
+_OLD_FORMAT_MARK = torch.serialization.MAGIC_NUMBER.to_bytes(10, "little")
+_OLD_FORMAT_MARK_WITHIN = 32  # Bytes.
 
 
 def refusal(weights: LocalWeights, problem: str) -> InputError:
@@ -22,19 +26,36 @@ def refusal(weights: LocalWeights, problem: str) -> InputError:
 
 
 def read_checkpoint(weights: LocalWeights) -> dict[str, Any]:
-    """The file's top-level mapping. Nothing in it can run code."""
+    """Return the file's top-level mapping. Only a file whose whole SHA-256 we pin is ever unpickled."""
     try:
         if weights.path.suffix == ".json":
             return dict(json.loads(weights.path.read_bytes()))
         if weights.path.suffix == ".safetensors":
             return safetensors.torch.load_file(weights.path)
+        with weights.path.open("rb") as file:
+            if _OLD_FORMAT_MARK in file.read(_OLD_FORMAT_MARK_WITHIN):
+                return _read_old_format(weights)
         # AMT's checkpoint names the ordinary OrderedDict by its alias in `typing`.
         with torch.serialization.safe_globals([(OrderedDict, "typing.OrderedDict")]):
             return dict(torch.load(weights.path, map_location="cpu", weights_only=True))
+    except InputError:
+        raise
     # A broken pickle or zip fails with almost any type of error.
     except Exception as error:
         problem = "not a checkpoint of plain tensors; it may be cut short, or a web page"
         raise refusal(weights, problem) from error
+
+
+def _read_old_format(weights: LocalWeights) -> dict[str, Any]:
+    """Read the format of torch before 1.6, which today's torch can only unpickle in full."""
+    content = weights.path.read_bytes()  # Read once, so that the bytes that are checked are those loaded.
+    if (found := hashlib.sha256(content).hexdigest()) != weights.file.sha256:
+        raise InputError(
+            f"{weights.path}: is in torch's old file format, which can run code when it is read, and its "
+            f"SHA-256 is {found}, not the pinned {weights.file.sha256 or '(there is none)'}. If you trust "
+            "it, convert it with torch.save(torch.load(FILE, map_location='cpu', weights_only=False), FILE)"
+        )
+    return dict(torch.load(io.BytesIO(content), map_location="cpu", weights_only=False))
 
 
 def read_state(weights: LocalWeights, renames: Mapping[str, str] | None = None) -> State:
@@ -60,7 +81,7 @@ def check_state(expected: Mapping[str, tuple[int, ...]], state: State, weights: 
         raise refusal(weights, f"not the weights of {weights.file.name}: {', '.join(problems[:3])}{more}")
 
 
-def load_strictly(network: Network, state: State, weights: LocalWeights) -> Network:
+def load_strictly[Network: nn.Module](network: Network, state: State, weights: LocalWeights) -> Network:
     """Give `network`, which may be on the meta device, exactly the tensors of `state`."""
     own = nn.Module.state_dict(network)
     # Batch norm's step counters play no part in inference, and older files lack them.

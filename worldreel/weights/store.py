@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from worldreel.errors import Faults, InputError
-from worldreel.files import atomic_path, cache_root, file_digest
-from worldreel.progress import console, note
+from worldreel.plumbing.files import atomic_path, cache_root, file_digest
+from worldreel.plumbing.progress import console, note
 from worldreel.weights.file import HubFile, LocalWeights, WeightFile
 
 

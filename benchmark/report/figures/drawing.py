@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from benchmark.report.boards import Board
+from worldreel.benchmark.report.boards import Board
 
 STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # A method's name stays text.

@@ -6,13 +6,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from benchmark.report.boards import Board
-from benchmark.report.figures.drawing import WIDTH, Drawn, left_out, look, wrapped
-from benchmark.scoring.media import REAL
-from metrics.geometry.depth import log_error_maps, median_depth
-from worldreel.cameras import from_first_camera, is_valid_depth
+from worldreel.benchmark.report.boards import Board
+from worldreel.benchmark.report.figures.drawing import WIDTH, Drawn, left_out, look, wrapped
+from worldreel.benchmark.scoring.media import REAL
 from worldreel.errors import InputError
+from worldreel.metrics.geometry.depth import log_error_maps, median_depth
 from worldreel.scene import Scene
+from worldreel.scene.cameras import from_first_camera, is_valid_depth
 
 _CLIPS, _SEARCHED, _MOST_METHODS = 3, 12, 7
 _LOG_ERROR = 0.5

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmark.report.boards import Board
-from benchmark.report.figures.drawing import MOST_METHODS, Drawn, add_legend, left_out, look, panels
-from metrics.catalog import METRICS
-from metrics.frechet import frechet_distance
-from worldreel.files import digest, remembered
-from worldreel.npz import read_arrays
+from worldreel.benchmark.report.boards import Board
+from worldreel.benchmark.report.figures.drawing import MOST_METHODS, Drawn, add_legend, left_out, look, panels
+from worldreel.metrics.catalog import METRICS
+from worldreel.metrics.frechet import frechet_distance
+from worldreel.plumbing.files import digest, remembered
+from worldreel.plumbing.npz import read_arrays
 
 _STEPS, _FEWEST = 6, 4
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from matplotlib import style
 
-from benchmark.report.boards import Board
-from benchmark.report.figures import geometry, sample_size, scores
-from benchmark.report.figures.drawing import STYLE
-from worldreel.files import atomic_path
+from worldreel.benchmark.report.boards import Board
+from worldreel.benchmark.report.figures import geometry, sample_size, scores
+from worldreel.benchmark.report.figures.drawing import STYLE
+from worldreel.plumbing.files import atomic_path
 
 _FIGURES = {
     "motion": scores.consistency_against_motion,

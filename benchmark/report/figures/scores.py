@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from benchmark.report.boards import Board
-from benchmark.report.figures.drawing import Drawn, add_legend, look, panels, short
-from benchmark.results.statistics import ALPHA, Estimate
-from benchmark.tables.layout import ARROWS
-from metrics.catalog import STATIC_BELOW
+from worldreel.benchmark.report.boards import Board
+from worldreel.benchmark.report.figures.drawing import Drawn, add_legend, look, panels, short
+from worldreel.benchmark.results.statistics import ALPHA, Estimate
+from worldreel.benchmark.tables.layout import ARROWS
+from worldreel.metrics.catalog import STATIC_BELOW
 
 _BETTER, _WORSE, _UNCLEAR = "#13795b", "#c2410c", "#8a8f98"
 

@@ -5,7 +5,7 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from benchmark.cli.prepare import prepare
+from worldreel.benchmark.cli.prepare import prepare
 from worldreel.data.mix import Mix
 from worldreel.data.prepared import list_prepared, load_prepared
 from worldreel.data.procedural.render import procedural_sample

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from benchmark.cli.split import app
-from benchmark.splits.manifest import read_manifest
+from worldreel.benchmark.cli.split import app
+from worldreel.benchmark.splits.manifest import read_manifest
 from worldreel.data.holdout import is_held_out
 from worldreel.data.procedural.render import procedural_sample
 from worldreel.data.sets.procedural import scene_seed

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmark.gate.check import compare
-from benchmark.gate.margins import parse_margins
-from benchmark.gate.testing import assert_no_regression
-from benchmark.results.records import Distance
-from benchmark.results.statistics import Jackknife
-from benchmark.results.storage import save_results
 from tests.support.records import AWKWARD, made_up
+from worldreel.benchmark.gate.check import compare
+from worldreel.benchmark.gate.margins import parse_margins
+from worldreel.benchmark.gate.testing import assert_no_regression
+from worldreel.benchmark.results.records import Distance
+from worldreel.benchmark.results.statistics import Jackknife
+from worldreel.benchmark.results.storage import save_results
 
 
 def run(level=0.8, name="ours", **options):

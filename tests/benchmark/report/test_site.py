@@ -7,13 +7,13 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from benchmark.report.site import write_site
-from benchmark.results.storage import load_results, save_results
-from benchmark.suites.run import run_suite
-from benchmark.suites.suite import load_suite
 from tests.support.browser import chromium, opened
 from tests.support.outside import controls, write_suite
 from tests.support.records import made_up
+from worldreel.benchmark.report.site import write_site
+from worldreel.benchmark.results.storage import load_results, save_results
+from worldreel.benchmark.suites.run import run_suite
+from worldreel.benchmark.suites.suite import load_suite
 
 NAMES = ["<script>", "=1+1", "a_b & 50%", "_$x^$"]
 METRICS = ("dynamic_degree", "subject_consistency", "video_fd", "label_depth_log_rmse", "label_ate_anchored")

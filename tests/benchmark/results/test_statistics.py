@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from benchmark.results.statistics import (
+from worldreel.benchmark.results.statistics import (
     Jackknife,
     group_count,
     mean_estimate,
     share_difference,
     share_estimate,
 )
-from metrics.frechet import FeatureSet
+from worldreel.metrics.frechet import FeatureSet
 
 
 def assert_covers(estimates, truth):

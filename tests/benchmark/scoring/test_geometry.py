@@ -7,18 +7,18 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmark.results.aggregates import Results
-from benchmark.scoring.options import ScoreOptions
-from benchmark.scoring.score import score
-from benchmark.suites.run import run_suite
-from benchmark.suites.suite import load_suite
-from benchmark.tables.render import render
-from metrics.catalog import METRICS
-from metrics.protocols import Protocol
 from tests.support.outside import controls, write_suite
+from worldreel.benchmark.results.aggregates import Results
+from worldreel.benchmark.scoring.options import ScoreOptions
+from worldreel.benchmark.scoring.score import score
+from worldreel.benchmark.suites.run import run_suite
+from worldreel.benchmark.suites.suite import load_suite
+from worldreel.benchmark.tables.render import render
 from worldreel.errors import InputError
 from worldreel.media.clip import Clip
 from worldreel.media.video import write_video
+from worldreel.metrics.catalog import METRICS
+from worldreel.metrics.protocols import Protocol
 from worldreel.scene import Scene
 
 CONTROLS = ("exact-labels", "noisy-depth", "reversed-path", "claimed-motion")
@@ -177,8 +177,8 @@ def test_manifests_give_one_column_group_a_split(cli, tmp_path):
 
 
 def test_a_manifest_cuts_the_real_clips_from_the_data_sets_root(tmp_path):
-    from benchmark.scoring.preflight import preflight
     from tests.support.footage import footage, write_clips
+    from worldreel.benchmark.scoring.preflight import preflight
 
     source = footage(frames=20)
     write_clips(tmp_path / "root/videos", {"long": source}, 16)

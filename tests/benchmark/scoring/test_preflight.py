@@ -6,13 +6,13 @@ import unicodedata
 import pandas as pd
 import pytest
 
-from benchmark.scoring.matching import clips_named_by
-from benchmark.scoring.options import ScoreOptions
-from benchmark.scoring.preflight import preflight
-from metrics.protocols import Protocol
 from tests.support.footage import footage, shots, write_clips, write_frames
+from worldreel.benchmark.scoring.matching import clips_named_by
+from worldreel.benchmark.scoring.options import ScoreOptions
+from worldreel.benchmark.scoring.preflight import preflight
 from worldreel.media.format import Format
 from worldreel.media.images import write_image
+from worldreel.metrics.protocols import Protocol
 
 LITE = Protocol("lite")
 

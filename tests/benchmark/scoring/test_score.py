@@ -10,19 +10,19 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from baselines.generator import Generation, Request
-from baselines.registry import generator_named
-from benchmark.results.storage import load_results
-from benchmark.scoring.options import ScoreOptions
-from benchmark.scoring.score import score
-from benchmark.tables.layout import column_cells
-from metrics.extraction import Extraction
-from metrics.protocols import Protocol
 from tests.support.footage import footage, shots, write_clips, write_frames
 from tests.support.processes import COMMAND, measured
+from worldreel.baselines.generator import Generation, Request
+from worldreel.baselines.registry import generator_named
+from worldreel.benchmark.results.storage import load_results
+from worldreel.benchmark.scoring.options import ScoreOptions
+from worldreel.benchmark.scoring.score import score
+from worldreel.benchmark.tables.layout import column_cells
 from worldreel.errors import InputError
 from worldreel.media.format import Format
 from worldreel.media.video import write_video
+from worldreel.metrics.extraction import Extraction
+from worldreel.metrics.protocols import Protocol
 
 CONTROLS = ("real", "frozen", "pan", "shuffled", "blurred")
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads the process's memory from /proc")

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from benchmark.splits.manifest import Entry, Motion, Split, read_manifest, write_manifest
+from worldreel.benchmark.splits.manifest import Entry, Motion, Split, read_manifest, write_manifest
 from worldreel.errors import InputError
 from worldreel.media.format import PAPER_FORMAT, Crop, Window
 

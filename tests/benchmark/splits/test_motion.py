@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from benchmark.splits.motion import nearest_point_motion, scene_flow_motion
-from worldreel.cameras import centred_pinhole, pose_matrix
+from worldreel.benchmark.splits.motion import nearest_point_motion, scene_flow_motion
 from worldreel.data.procedural.render import procedural_sample
 from worldreel.media.format import Format
 from worldreel.scene import Scene
+from worldreel.scene.cameras import centred_pinhole, pose_matrix
 
 
 def wall(depths, poses, moving):

@@ -9,8 +9,8 @@ import pytest
 from scipy.sparse import csr_array
 from scipy.spatial.transform import Rotation
 
-from benchmark.splits.selection import Request
-from benchmark.splits.spatialvid import groups_to_download, split_spatialvid
+from worldreel.benchmark.splits.selection import Request
+from worldreel.benchmark.splits.spatialvid import groups_to_download, split_spatialvid
 from worldreel.data.holdout import is_held_out
 from worldreel.data.sets.spatialvid.metadata import Metadata
 from worldreel.errors import InputError

@@ -11,13 +11,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmark.results.merging import load_merged
-from benchmark.results.storage import load_results, save_results
-from benchmark.submissions import archive
-from benchmark.submissions.accept import accept
-from benchmark.suites.run import run_suite
-from benchmark.suites.suite import load_suite
 from tests.support.outside import controls, write_suite
+from worldreel.benchmark.results.merging import load_merged
+from worldreel.benchmark.results.storage import load_results, save_results
+from worldreel.benchmark.submissions import archive
+from worldreel.benchmark.submissions.accept import accept
+from worldreel.benchmark.suites.run import run_suite
+from worldreel.benchmark.suites.suite import load_suite
 from worldreel.errors import InputError
 
 METRICS = ("motion_smoothness", "subject_consistency", "video_fd")

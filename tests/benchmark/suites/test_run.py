@@ -5,14 +5,14 @@ import psutil
 import pytest
 from distributed import LocalCluster
 
-from benchmark.results.storage import load_results
-from benchmark.suites.run import run_suite
-from benchmark.suites.suite import load_suite
-from benchmark.workers.cluster import Cluster
 from tests.support.outside import command_method, controls, write_suite
 from tests.support.processes import COMMAND
 from tests.support.tiny_models import TRAINING
-from worldreel.files import seed_from
+from worldreel.benchmark.results.storage import load_results
+from worldreel.benchmark.suites.run import run_suite
+from worldreel.benchmark.suites.suite import load_suite
+from worldreel.benchmark.workers.cluster import Cluster
+from worldreel.plumbing.files import seed_from
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmark.suites.suite import SHIPPED, load_suite
+from worldreel.benchmark.suites.suite import SHIPPED, load_suite
 from worldreel.errors import InputError
 
 FROZEN = '[methods.a]\nkind = "control"\ncontrol = "frozen"\n'

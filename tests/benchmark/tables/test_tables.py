@@ -8,14 +8,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmark.results.merging import load_merged
-from benchmark.results.storage import load_results, save_results
-from benchmark.tables.layout import lay_out
-from benchmark.tables.render import render
 from tests.support.footage import shots, write_clips
 from tests.support.records import AWKWARD, made_up
-from worldreel.csv_files import escape, unescape
+from worldreel.benchmark.results.merging import load_merged
+from worldreel.benchmark.results.storage import load_results, save_results
+from worldreel.benchmark.tables.layout import lay_out
+from worldreel.benchmark.tables.render import render
 from worldreel.errors import InputError
+from worldreel.plumbing.csv_files import escape, unescape
 
 
 def test_ranks_grey_rows_and_significance_are_by_split():

@@ -8,13 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from metrics.geometry.depth import depth_errors, median
-from metrics.geometry.scores import internal_scores, label_scores, path_scores, reference_scores
-from metrics.geometry.trajectory import pose_errors, scaled
-from worldreel.cameras import pose_matrix
 from worldreel.data.procedural.render import procedural_sample
 from worldreel.media.format import Format
+from worldreel.metrics.geometry.depth import depth_errors, median
+from worldreel.metrics.geometry.scores import internal_scores, label_scores, path_scores, reference_scores
+from worldreel.metrics.geometry.trajectory import pose_errors, scaled
 from worldreel.scene import Scene
+from worldreel.scene.cameras import pose_matrix
 
 TIME = np.linspace(0, 1, 13)
 STILL, LINE = np.zeros((13, 3)), np.outer(TIME, (0, 0, 1))

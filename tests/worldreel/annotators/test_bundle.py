@@ -12,12 +12,12 @@ from worldreel.annotators.bundle import reconstruction
 from worldreel.annotators.bundle.adjustment import Sightings, adjust, track_errors, triangulated
 from worldreel.annotators.bundle.annotator import BundleAnnotator
 from worldreel.annotators.bundle.reconstruction import reconstruct
-from worldreel.cameras import pinhole, pose_matrix, project
 from worldreel.data.procedural.render import procedural_sample
 from worldreel.data.procedural.world import World
 from worldreel.errors import InputError
 from worldreel.media.format import Format
 from worldreel.scene import Scene, geometry_frames
+from worldreel.scene.cameras import pinhole, pose_matrix, project
 
 SMALL, TINY = Format(25, 160, 240, 8), Format(17, 64, 96, 8)
 

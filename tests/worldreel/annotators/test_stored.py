@@ -3,10 +3,10 @@ import pytest
 
 from tests.worldreel.formats.vipe_output import random_path, write_vipe
 from worldreel.annotators.stored import StoredAnnotator
-from worldreel.cameras import back_project, pinhole
 from worldreel.errors import InputError
 from worldreel.media.format import Format
 from worldreel.scene import Scene
+from worldreel.scene.cameras import back_project, pinhole
 
 
 def write_scene(path, depth=1.0, count=6):

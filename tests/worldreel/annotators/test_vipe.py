@@ -8,8 +8,8 @@ from worldreel.annotators.base import Unsolved
 from worldreel.annotators.cached import annotation
 from worldreel.annotators.vipe import VipeAnnotator
 from worldreel.errors import InputError, RunError
-from worldreel.files import cache_root
 from worldreel.media.format import Format
+from worldreel.plumbing.files import cache_root
 from worldreel.scene import Scene
 
 # Takes ViPE's arguments and decodes as ViPE does, then hands over output that the test prepared.

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from tests.worldreel.formats.vipe_output import write_vipe
-from worldreel.cameras import from_first_camera, pinhole
 from worldreel.errors import InputError
 from worldreel.formats.vipe import read_vipe, read_vipe_instances, vipe_files, vipe_names
+from worldreel.scene.cameras import from_first_camera, pinhole
 
 
 def test_frames_are_joined_by_number_and_rebased(tmp_path):

@@ -9,7 +9,7 @@ import numpy as np
 import OpenEXR
 from scipy.spatial.transform import Rotation
 
-from worldreel.cameras import pose_matrix
+from worldreel.scene.cameras import pose_matrix
 
 
 def random_path(count, seed=0):

@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from worldreel.cameras import is_inside, pixel_grid
 from worldreel.data.procedural.render import procedural_sample
-from worldreel.data.resample import sample_labels
 from worldreel.flow.estimators import FlowField, estimator_named
 from worldreel.labels.label import label_sample, views_of
 from worldreel.labels.scene_flow import View, lift_flow, scene_flow_label
 from worldreel.media.format import Format
+from worldreel.scene.cameras import is_inside, pixel_grid
+from worldreel.scene.resample import sample_labels
 
 SIZE = 128, 192
 

@@ -11,11 +11,11 @@ from PIL import Image
 
 from tests.support.footage import footage, write_frames
 from worldreel.errors import InputError
-from worldreel.files import file_digest
 from worldreel.media.clip import Clip
 from worldreel.media.format import Format, Window
 from worldreel.media.images import read_image
 from worldreel.media.video import write_video
+from worldreel.plumbing.files import file_digest
 
 FINE = {"crf": "2"}
 BT709 = 1

@@ -6,13 +6,13 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 from torch.utils.data import default_collate
 
-from worldreel.cameras import pinhole, pose_matrix
 from worldreel.data.prepared import exact_sample
 from worldreel.data.procedural.render import procedural_sample
 from worldreel.media.format import Format
 from worldreel.model.camera import decode_cameras, encode_cameras
 from worldreel.model.dpt import Geometry
 from worldreel.model.losses import Labels, dpt_losses, regularisers
+from worldreel.scene.cameras import pinhole, pose_matrix
 
 PARTNERS = torch.tensor([[1, 2, 0], [2, 0, 1]])
 

@@ -8,10 +8,10 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from baselines.generator import Request
-from baselines.registry import generator_named
 from tests.support.processes import COMMAND
 from tests.support.tiny_models import FORMAT, TRAINING, VERSION_1_5, tiny_pipeline
+from worldreel.baselines.generator import Request
+from worldreel.baselines.registry import generator_named
 from worldreel.data.procedural.render import procedural_sample
 from worldreel.errors import InputError
 from worldreel.media.format import Format
@@ -23,7 +23,7 @@ from worldreel.training.train import train
 WORKER = """
 import os, sys, torch
 torch.distributed.init_process_group("gloo", sys.argv.pop(1), rank=int(os.environ["RANK"]), world_size=2)
-from benchmark.cli.app import main
+from worldreel.benchmark.cli.app import main
 main()
 """
 

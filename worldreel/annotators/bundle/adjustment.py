@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from worldreel.cameras import pose_matrix
+from worldreel.scene.cameras import pose_matrix
 
 _MIN_NOISE = 0.03  # Pixels.
 _FOCAL_PRIOR = 5.0  # Weight of the log focal length's distance from its guess, against one track.

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from worldreel.cameras import is_inside, pixel_grid, sample
 from worldreel.flow.dis import dis_flow
+from worldreel.scene.cameras import is_inside, pixel_grid, sample
 
 _PARALLAXES = (0.02, 0.06)  # Sought on each side of a view, as shares of the short side.
 _MIN_PARTNERS = 3

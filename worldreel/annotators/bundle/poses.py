@@ -18,7 +18,7 @@ from worldreel.annotators.bundle.adjustment import (
     world_points,
 )
 from worldreel.annotators.bundle.tracking import MIN_TRACKS
-from worldreel.cameras import pinhole, pose_matrix
+from worldreel.scene.cameras import pinhole, pose_matrix
 
 _STARTS = 3
 _START_TRACKS = 200  # A view. Starts are compared on these few, and the best is refined on all.

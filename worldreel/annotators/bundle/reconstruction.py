@@ -10,11 +10,11 @@ from worldreel.annotators.base import Unsolved
 from worldreel.annotators.bundle.dense import Survey, depth_and_mask
 from worldreel.annotators.bundle.poses import solve_cameras
 from worldreel.annotators.bundle.tracking import View, track, track_table
-from worldreel.cameras import centred_pinhole, crop_intrinsics, from_first_camera
 from worldreel.flow.dis import to_grey, working_size
 from worldreel.media.format import Crop
 from worldreel.media.resize import resize_image
 from worldreel.scene import Scene
+from worldreel.scene.cameras import centred_pinhole, crop_intrinsics, from_first_camera
 
 _TRACKING_SIDE = 360
 _MAP_SIDE = 160

@@ -8,7 +8,7 @@ import numpy as np
 
 from worldreel.annotators.base import Unsolved
 from worldreel.annotators.bundle.order import OrderCheck
-from worldreel.cameras import is_inside, pixel_grid, sample
+from worldreel.scene.cameras import is_inside, pixel_grid, sample
 
 MIN_TRACKS = 12
 _CORNERS = 600

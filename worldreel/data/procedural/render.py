@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from worldreel.cameras import back_project, centred_pinhole, pixel_grid, project, transform
 from worldreel.data.procedural.texture import TEXELS_PER_METRE, surface_pattern
 from worldreel.data.procedural.world import Body, World
 from worldreel.data.sample import Sample
-from worldreel.files import Arrays
 from worldreel.media.format import Format
+from worldreel.plumbing.files import Arrays
 from worldreel.scene import Scene
+from worldreel.scene.cameras import back_project, centred_pinhole, pixel_grid, project, transform
 
 VERSION = 1  # Raise it with any change to what a seed gives, since cached latents rest on it.
 _CORNERS = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))

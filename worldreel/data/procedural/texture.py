@@ -5,7 +5,7 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from worldreel.cameras import sample
+from worldreel.scene.cameras import sample
 
 TEXELS_PER_METRE = 48
 _SIDE = 512

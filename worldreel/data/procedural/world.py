@@ -6,7 +6,7 @@ from typing import Literal, Self
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from worldreel.cameras import pose_matrix
+from worldreel.scene.cameras import pose_matrix
 
 COLOURS = {
     "red": (0.9, 0.2, 0.15),

@@ -10,12 +10,12 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from worldreel.cameras import pinhole, pose_matrix
 from worldreel.data.raw_files import read_ids
 from worldreel.data.shot import FrameShot
-from worldreel.data.tables import Row, read_rows
 from worldreel.errors import InputError
 from worldreel.formats.exr import read_exr
+from worldreel.plumbing.csv_rows import Row, read_rows
+from worldreel.scene.cameras import pinhole, pose_matrix
 
 _FPS = 30.0
 _CAMERA_COLUMNS = ("x", "y", "z", "yaw", "pitch", "roll", "focal_length", "sensor_width", "sensor_height")
@@ -23,7 +23,7 @@ _CENTIMETRE = 0.01
 _FARTHEST = 200  # Metres. The sky dome lies beyond.
 
 
-def bedlam_shots(root: Path) -> list["BedlamShot"]:
+def bedlam_shots(root: Path) -> list[BedlamShot]:
     """The sequences of one scene, or of a folder of scenes."""
     folders = (path for pattern in ("png/seq_*/", "*/png/seq_*/") for path in root.absolute().glob(pattern))
     return [

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from worldreel.errors import InputError
+from worldreel.plumbing.extras import require_extra
 
 if TYPE_CHECKING:
     from worldreel.data.shot import Shot
@@ -35,7 +36,7 @@ class Origin:
     point_maps: Path | None = None  # GeometryCrafter's output.
     metadata: Path | None = None  # SpatialVID's table.
 
-    def shots(self, limit: int | None = None) -> list["Shot"]:
+    def shots(self, limit: int | None = None) -> list[Shot]:
         """The first `limit` by name."""
         self._check_options()
         if self.root is None:
@@ -60,8 +61,8 @@ class Origin:
         if self.metadata and self.kind != DataSet.SPATIALVID:
             raise InputError("--metadata goes with spatialvid")
 
-    def _find(self, root: Path) -> Sequence["Shot"]:
-        from worldreel.data.sets import bedlam, dynamic_replica, omniworld, point_odyssey, videos
+    def _find(self, root: Path) -> Sequence[Shot]:
+        from worldreel.data.sets import bedlam, dynamic_replica, point_odyssey, videos
         from worldreel.data.sets.spatialvid.metadata import Metadata
         from worldreel.data.sets.spatialvid.shots import spatialvid_shots
 
@@ -72,10 +73,14 @@ class Origin:
         if self.kind == DataSet.SPATIALVID:
             geometry = videos.geometry_named(self.annotator) if self.annotator else None
             return spatialvid_shots(Metadata(root, self.metadata), geometry, self.point_maps)
+        if self.kind == DataSet.OMNIWORLD:
+            require_extra("train", "reading OmniWorld's masks")
+            from worldreel.data.sets.omniworld import omniworld_shots
+
+            return omniworld_shots(root)
         readers: dict[DataSet, Callable[[Path], Sequence[Shot]]] = {
             DataSet.POINT_ODYSSEY: point_odyssey.point_odyssey_shots,
             DataSet.BEDLAM: bedlam.bedlam_shots,
             DataSet.DYNAMIC_REPLICA: dynamic_replica.dynamic_replica_shots,
-            DataSet.OMNIWORLD: omniworld.omniworld_shots,
         }
         return readers[self.kind](root)

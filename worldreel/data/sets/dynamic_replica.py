@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from worldreel.cameras import pinhole, pose_matrix
 from worldreel.data.raw_files import from_corner_origin, read_ids, read_uint16, reading
 from worldreel.data.shot import FrameShot
+from worldreel.scene.cameras import pinhole, pose_matrix
 
 _FPS = 30.0
 _NEAREST = 1e-5
@@ -20,7 +20,7 @@ _FLIP = np.diag([-1.0, -1.0, 1.0])  # PyTorch3D's x points left and its y up.
 _EXPECTED = "Dynamic Replica's frame annotations"
 
 
-def dynamic_replica_shots(root: Path) -> list["DynamicReplicaShot"]:
+def dynamic_replica_shots(root: Path) -> list[DynamicReplicaShot]:
     """The left camera of each training sequence, or of one part, such as `valid`.
 
     The right camera shows the same scene from a few centimetres away, so it adds little.

@@ -10,17 +10,17 @@ import numpy as np
 from pycocotools import mask as run_lengths
 from scipy.spatial.transform import Rotation
 
-from worldreel.cameras import pinhole, pose_matrix
 from worldreel.data.holdout import window_id
 from worldreel.data.raw_files import from_corner_origin, read_ids, read_json, read_uint16, reading
 from worldreel.data.shot import FrameShot
 from worldreel.errors import InputError
 from worldreel.media.format import Window
+from worldreel.scene.cameras import pinhole, pose_matrix
 
 _NEAREST, _SKY = 0.0015, 65500 / 65535
 
 
-def omniworld_shots(root: Path) -> list["OmniWorldShot"]:
+def omniworld_shots(root: Path) -> list[OmniWorldShot]:
     """The splits of one scene, or of a folder of scenes."""
     files = (path for prefix in ("", "*/") for path in root.absolute().glob(f"{prefix}camera/split_*.json"))
     return [

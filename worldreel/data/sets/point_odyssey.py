@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from worldreel.cameras import is_inside, project
 from worldreel.data.raw_files import from_corner_origin, read_array_rows, read_ids, read_uint16, reading
 from worldreel.data.shot import FrameShot
 from worldreel.media.images import images_in
+from worldreel.scene.cameras import is_inside, project
 
 _FPS = 30.0
 _ANNOTATION_NAMES = ("anno.npz", "annotations.npz", "annot.npz")  # It changed between releases.
@@ -22,7 +22,7 @@ _LEAST_MOVING_SHARE = 0.2
 _ON_SURFACE = 0.03
 
 
-def point_odyssey_shots(root: Path) -> list["PointOdysseyShot"]:
+def point_odyssey_shots(root: Path) -> list[PointOdysseyShot]:
     """The training sequences of the data set's root, or those of one part, such as `val`."""
     part = root / "train" if (root / "train").is_dir() else root
     return [PointOdysseyShot(f"pointodyssey.{rgbs.parent.name}", rgbs.parent) for rgbs in part.glob("*/rgbs")]

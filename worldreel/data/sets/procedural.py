@@ -23,7 +23,7 @@ def scene_seed(clip: str) -> int | None:
     return int(match[0]) if match and scene_name(int(match[0])) == clip else None
 
 
-def procedural_shots(count: int) -> list["ProceduralShot"]:
+def procedural_shots(count: int) -> list[ProceduralShot]:
     seeds = itertools.islice(scene_seeds(held_out=False), count)
     return [ProceduralShot(scene_name(seed), seed) for seed in seeds]
 

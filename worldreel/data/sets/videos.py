@@ -8,19 +8,19 @@ import numpy as np
 
 from worldreel.annotators.base import Annotator
 from worldreel.annotators.cached import annotation, annotation_key
-from worldreel.cameras import is_valid_depth
 from worldreel.data.holdout import own_id
 from worldreel.data.raw_files import file_stamps, read_array_rows, reading
-from worldreel.data.resample import Resampler
 from worldreel.data.sample import Sample
 from worldreel.data.shot import Shot
 from worldreel.errors import Faults, InputError
-from worldreel.formats.text import read_text
 from worldreel.formats.vipe import read_vipe, read_vipe_instances, vipe_files, vipe_frames, vipe_names
 from worldreel.media.clip import Clip
 from worldreel.media.folders import find_clips
 from worldreel.media.format import Format, Window
+from worldreel.plumbing.text import read_text
 from worldreel.scene import Scene
+from worldreel.scene.cameras import is_valid_depth
+from worldreel.scene.resample import Resampler
 
 Geometry = Annotator | Path  # A path is the folder of ViPE's output for the whole videos.
 
@@ -32,7 +32,7 @@ def geometry_named(name: str) -> Geometry:
     return Path(name) if is_folder else annotator_named(name)
 
 
-def video_shots(folder: Path, geometry: Geometry, point_maps: Path | None = None) -> list["VideoShot"]:
+def video_shots(folder: Path, geometry: Geometry, point_maps: Path | None = None) -> list[VideoShot]:
     faults = Faults()
     paths = find_clips(folder, faults)
     faults.raise_if_any()

@@ -8,9 +8,9 @@ import OpenEXR
 import pytest
 from scipy.spatial.transform import Rotation
 
-from worldreel.cameras import back_project
 from worldreel.data.procedural.render import procedural_sample
 from worldreel.media.format import Format
+from worldreel.scene.cameras import back_project
 
 FORMAT = Format(6, 72, 128, 8.0)
 

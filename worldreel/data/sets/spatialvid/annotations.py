@@ -10,16 +10,16 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.spatial.transform import Rotation
 
-from worldreel.cameras import from_first_camera, is_valid_depth, pinhole, pose_matrix
 from worldreel.data.raw_files import from_corner_origin, read_json, reading
-from worldreel.data.resample import Resampler
 from worldreel.data.sets.spatialvid.metadata import Record
 from worldreel.errors import InputError
 from worldreel.formats.exr import exr_names, read_exr_zip
-from worldreel.formats.text import numbered_lines
 from worldreel.media.format import Crop, Window, check_limits
-from worldreel.npz import read_arrays
+from worldreel.plumbing.npz import read_arrays
+from worldreel.plumbing.text import numbered_lines
 from worldreel.scene import Scene
+from worldreel.scene.cameras import from_first_camera, is_valid_depth, pinhole, pose_matrix
+from worldreel.scene.resample import Resampler
 
 _SECONDS_PER_ROW = 0.2
 

@@ -9,9 +9,9 @@ from typing import Self
 
 import pandas as pd
 
-from worldreel.data.tables import Row, read_chunks, rows_of
 from worldreel.errors import Faults, InputError
 from worldreel.media.format import Format, check_limits
+from worldreel.plumbing.csv_rows import Row, read_chunks, rows_of
 
 _COLUMNS = ("id", "video path", "annotation path", "num frames", "fps", "resolution", "dynamicratio")
 

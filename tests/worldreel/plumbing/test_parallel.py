@@ -2,7 +2,7 @@ import threading
 import time
 from concurrent.futures import CancelledError
 
-from worldreel.parallel import run_each, stop_if_abandoned
+from worldreel.plumbing.parallel import run_each, stop_if_abandoned
 
 
 def test_a_long_job_stops_when_its_results_are_no_longer_wanted():

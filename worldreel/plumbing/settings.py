@@ -10,8 +10,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, Val
 from pydantic_core import ErrorDetails
 
 from worldreel.errors import InputError
-from worldreel.formats.text import read_text
-from worldreel.media.format import Format
+from worldreel.plumbing.text import read_text
 
 _MAX_BYTES = 2**22
 
@@ -47,18 +46,9 @@ def _if_file(name: str, info: ValidationInfo) -> str:
     return str(_beside_the_file(Path(name), info)) if Path(name).suffix else name
 
 
-def _as_format(text: str) -> str:
-    try:
-        Format.parse(text)
-    except InputError as error:
-        raise ValueError(str(error)) from error
-    return text
-
-
 LocalPath = Annotated[Path, AfterValidator(_beside_the_file)]
 FolderOrName = Annotated[str, AfterValidator(_if_local)]
 PathOrName = Annotated[str, AfterValidator(_if_file)]
-FormatText = Annotated[str, AfterValidator(_as_format)]
 
 
 class Settings(BaseModel):

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from worldreel.cameras import crop_intrinsics, is_valid_depth, pixel_grid, sample
 from worldreel.media.format import Crop, Window
 from worldreel.scene import Scene
+from worldreel.scene.cameras import crop_intrinsics, is_valid_depth, pixel_grid, sample
 
 _DEPTH_EDGE = 0.03  # A blend that strays this far from the nearest pixel has mixed two surfaces.
 

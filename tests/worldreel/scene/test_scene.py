@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from worldreel import npz
 from worldreel.data.procedural.render import procedural_sample
 from worldreel.errors import InputError
 from worldreel.media.format import Format
+from worldreel.plumbing import npz
 from worldreel.scene import Scene
 
 

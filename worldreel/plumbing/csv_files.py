@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from worldreel.files import write_text
+from worldreel.plumbing.files import write_text
 
 # A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
 _FORMULA = r"(?='*[=+\-@\t\r])"

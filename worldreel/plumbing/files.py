@@ -15,7 +15,7 @@ import numpy as np
 import platformdirs
 from filelock import FileLock, Timeout
 
-from worldreel.progress import note
+from worldreel.plumbing.progress import note
 
 Arrays = dict[str, np.ndarray]
 _LARGE_BYTES = 2**26
@@ -34,7 +34,7 @@ def remembered(kind: str, key: str, compute: Callable[[], Any]) -> Any:
     path = cache_path(kind, key, ".json")
     try:
         return json.loads(path.read_bytes())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         value = compute()
         write_text(path, json.dumps(value))
         return value

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from worldreel.cameras import back_project, pixel_grid, project
 from worldreel.data.procedural.render import procedural_sample
-from worldreel.data.resample import Resampler, sample_depth
 from worldreel.media.format import Crop, Format, Window
+from worldreel.scene.cameras import back_project, pixel_grid, project
+from worldreel.scene.resample import Resampler, sample_depth
 
 
 @pytest.mark.parametrize("source_size", [(96, 160), (192, 320)], ids=["full maps", "half-size maps"])

@@ -8,8 +8,8 @@ from typing import Self
 import numpy as np
 
 from worldreel.errors import Faults, InputError
-from worldreel.files import Arrays, write_arrays
-from worldreel.npz import read_arrays
+from worldreel.plumbing.files import Arrays, write_arrays
+from worldreel.plumbing.npz import read_arrays
 
 GEOMETRY_STRIDE = 4
 # Four printed decimals leave a rotation about 1e-4 from orthonormal, and bfloat16 about 1e-2.

@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 
 from worldreel.errors import RunError
-from worldreel.parallel import stop_if_abandoned
+from worldreel.plumbing.parallel import stop_if_abandoned
 
 _TAIL_BYTES = 2000
 

@@ -6,12 +6,9 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, nullcontext
-from typing import TypeVar
 
-from worldreel.progress import progress_bar
+from worldreel.plumbing.progress import progress_bar
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 DEFAULT_WORKERS = min(4, CORES)
 SCORING_THREADS = min(8, CORES)  # More would mostly wait for the interpreter.
@@ -24,7 +21,7 @@ def stop_if_abandoned() -> None:
         raise CancelledError
 
 
-def run_each(
+def run_each[Item, Result](
     job: Callable[[Item], Result], items: Sequence[Item], workers: int, description: str | None
 ) -> Iterator[tuple[Item, Future[Result]]]:
     """Each item with its finished job, in no fixed order.

@@ -9,7 +9,7 @@ from tokenize import TokenError
 import numpy as np
 
 from worldreel.errors import InputError
-from worldreel.files import Arrays
+from worldreel.plumbing.files import Arrays
 
 MAX_UNPACKED_BYTES = 8 * 2**30
 _DAMAGE = (

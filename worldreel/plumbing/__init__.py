@@ -1,0 +1,1 @@
+"""Files, processes, progress and settings: what any program needs."""
