@@ -13,9 +13,9 @@ from worldreel.benchmark.results.aggregates import Results
 from worldreel.benchmark.results.merging import require_comparable
 from worldreel.benchmark.results.statistics import Jackknife
 from worldreel.benchmark.results.storage import load_results
-from worldreel.benchmark.scoring.matching import some
 from worldreel.errors import InputError
 from worldreel.metrics.catalog import METRICS
+from worldreel.plumbing.text import some
 
 _Records = dict[str, pd.DataFrame | Jackknife]  # By metric.
 _REWARD_STANDING_STILL = {"motion_smoothness", "i2v_subject", "i2v_background", "subject_consistency"}

@@ -10,8 +10,8 @@ from scipy import special
 from worldreel.benchmark.gate.findings import ClipChange, Finding
 from worldreel.benchmark.gate.margins import Margin
 from worldreel.benchmark.results.statistics import ALPHA, Estimate, Jackknife, mean_estimate, share_difference
-from worldreel.benchmark.scoring.matching import some
 from worldreel.metrics.catalog import METRICS
+from worldreel.plumbing.text import some
 
 _POWER = 0.8
 _MOST_CLIPS = 100_000

@@ -7,12 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from worldreel.benchmark.scoring.matching import Samples, clips_named_by, match_samples, some
 from worldreel.benchmark.scoring.options import ScoreOptions
 from worldreel.benchmark.splits.manifest import Entry, Split, read_manifest
 from worldreel.errors import Faults, InputError
 from worldreel.media.folders import clip_id, find_clips, find_images
+from worldreel.media.samples import Samples, clips_named_by, match_samples
 from worldreel.plumbing.parallel import SCORING_THREADS
+from worldreel.plumbing.text import some
 
 WHOLE_SPLIT = "all"
 

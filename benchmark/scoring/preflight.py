@@ -8,13 +8,13 @@ from pathlib import Path
 
 from worldreel.benchmark.scoring.cases import Case, cases_of
 from worldreel.benchmark.scoring.inputs import find_inputs, open_all
-from worldreel.benchmark.scoring.matching import some
 from worldreel.benchmark.scoring.options import ScoreOptions
 from worldreel.benchmark.scoring.scenes import FramesByClip, attach_annotations, attach_scenes
 from worldreel.errors import Faults
 from worldreel.media.clip import Clip
 from worldreel.metrics.recipe import Input, Recipe
 from worldreel.plumbing.settings import choices_hint
+from worldreel.plumbing.text import some
 
 _SUPPLIED_BY: dict[Input, str] = {
     "reference": "real clips (--reference)",

@@ -9,12 +9,12 @@ from worldreel.annotators.base import Annotator
 from worldreel.annotators.cached import annotation, annotation_key
 from worldreel.benchmark.scoring.cases import Case
 from worldreel.benchmark.scoring.inputs import open_all
-from worldreel.benchmark.scoring.matching import some
 from worldreel.errors import Faults, InputError
 from worldreel.media.clip import Clip
 from worldreel.media.folders import scene_beside
 from worldreel.metrics.recipe import SceneSource
 from worldreel.plumbing.files import digest, file_digest, remembered
+from worldreel.plumbing.text import some
 from worldreel.scene import Scene, geometry_frames
 
 FramesByClip = dict[tuple[str, str], list[int]]  # By split and clip.

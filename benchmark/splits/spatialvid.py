@@ -19,6 +19,7 @@ from worldreel.errors import Faults, InputError
 from worldreel.media.format import Window
 from worldreel.media.resize import with_short_side
 from worldreel.plumbing.progress import note
+from worldreel.plumbing.text import some
 from worldreel.scene import geometry_frames
 from worldreel.scene.cameras import pose_matrix
 
@@ -56,7 +57,7 @@ def candidate_records(metadata: Metadata, request: Request) -> list[Record]:
         records += usable(chunk[held_out])
         spare = [*spare, chunk[~held_out]] if len(records) < request.size else []
     if absent := sorted(metadata.absent - {""}):
-        note(f"{len(absent)} groups of annotations are not downloaded, and are left out: {_some(absent)}")
+        note(f"{len(absent)} groups of annotations are not downloaded, and are left out: {some(absent)}")
     if len(records) < request.size:
         note(
             f"Only {len(records)} usable clips are held out, so the splits are drawn from all clips."
@@ -65,7 +66,7 @@ def candidate_records(metadata: Metadata, request: Request) -> list[Record]:
         records += [record for chunk in spare for record in usable(chunk)]
     request.settle(faults)
     if repeated := sorted(clip for clip, count in Counter(r.id for r in records).items() if count > 1):
-        raise InputError(f"{metadata.path}: lists clips twice; keep one row for each of {_some(repeated)}")
+        raise InputError(f"{metadata.path}: lists clips twice; keep one row for each of {some(repeated)}")
     return records
 
 
@@ -99,7 +100,3 @@ def _poses_at(labels: Annotations, frames: list[int]) -> np.ndarray:
     return pose_matrix(
         rotations, np.stack([np.interp(times, known, axis) for axis in poses[:, :3, 3].T], axis=1)
     )
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:5]) + (", ..." if len(names) > 5 else "")

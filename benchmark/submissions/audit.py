@@ -12,12 +12,12 @@ from worldreel.benchmark.results.records import SOURCE, Distance, Run
 from worldreel.benchmark.results.statistics import Jackknife
 from worldreel.benchmark.results.storage import FEATURES, SUMMARY
 from worldreel.benchmark.scoring.distances import jackknife
-from worldreel.benchmark.scoring.matching import some
 from worldreel.errors import InputError
 from worldreel.metrics.catalog import METRICS
 from worldreel.plumbing.csv_files import unescape
 from worldreel.plumbing.files import Arrays
 from worldreel.plumbing.npz import read_arrays
+from worldreel.plumbing.text import some
 
 FEATURE_TOLERANCE = 0.05  # Room for another device and another decoder.
 _ROUNDING = 1e-6

@@ -10,13 +10,13 @@ import numpy as np
 
 from worldreel.benchmark.results.aggregates import Results
 from worldreel.benchmark.results.storage import FEATURES
-from worldreel.benchmark.scoring.matching import match_samples
 from worldreel.benchmark.scoring.options import ScoreOptions
 from worldreel.benchmark.scoring.score import score
 from worldreel.benchmark.submissions.audit import FEATURE_TOLERANCE, feature_gap
 from worldreel.errors import Faults
 from worldreel.media.folders import find_clips, scene_beside
 from worldreel.media.format import Format
+from worldreel.media.samples import match_samples
 from worldreel.metrics.catalog import METRICS
 from worldreel.plumbing.npz import read_arrays
 

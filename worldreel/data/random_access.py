@@ -13,6 +13,7 @@ import numpy as np
 
 from worldreel.media.clip import Clip
 from worldreel.media.format import Window
+from worldreel.media.picture import Screen
 from worldreel.media.resize import resize_image
 
 
@@ -29,6 +30,8 @@ def sought_frames(clip: Clip, numbers: Sequence[int]) -> list[np.ndarray] | None
     """Those frames of a video file, or None if decord cannot be trusted with it."""
     import decord
 
+    if clip.pictures:
+        return None
     try:
         keys, pictures = _key_frames(clip, numbers)
         reader = decord.VideoReader(str(clip.path.absolute()), num_threads=1, fault_tol=0)
@@ -63,6 +66,6 @@ def _key_frames(clip: Clip, numbers: Sequence[int]) -> tuple[list[int], dict[int
         pictures = {}
         for key in sorted({keys[bisect.bisect_right(keys, number) - 1] for number in numbers}):
             (frame,) = *stream.decode(packets[key]), *stream.decode(None)
-            pictures[key] = frame.reformat(format="rgb24", interpolation="BICUBIC").to_ndarray()
+            pictures[key] = Screen(clip.path, stream).show(frame)
             stream.codec_context.flush_buffers()
     return keys, pictures

@@ -6,25 +6,37 @@ from collections.abc import Callable
 from pathlib import Path
 
 from worldreel.errors import Faults
+from worldreel.media.animation import ANIMATION_SUFFIXES, is_animated
 from worldreel.media.clip import VIDEO_SUFFIXES
 from worldreel.media.images import IMAGE_SUFFIXES, images_in
 from worldreel.plumbing.files import is_litter
+from worldreel.plumbing.text import valid_text
 
 
 def clip_id(name: str) -> str:
-    """macOS and Linux spell the same accented name differently."""
-    return unicodedata.normalize("NFC", name)
+    """Spell a file's name alike on macOS and Linux, and as valid text."""
+    return unicodedata.normalize("NFC", valid_text(name))
 
 
 def scene_beside(clip: Path) -> Path:
-    return clip.with_name(f"{clip.name if clip.is_dir() else clip.stem}.npz")
+    """Return the clip's scene file, in any spelling; if it has none, where that would be."""
+    stem = clip.name if clip.is_dir() else clip.stem
+    stems = dict.fromkeys([stem, unicodedata.normalize("NFC", stem), unicodedata.normalize("NFD", stem)])
+    paths = [clip.with_name(name + suffix) for name in stems for suffix in (".npz", ".NPZ", ".Npz")]
+    return next(filter(Path.exists, paths), paths[0])
 
 
 def find_clips(folder: Path, faults: Faults) -> dict[str, Path]:
     def is_clip(path: Path) -> bool:
-        return bool(images_in(path)) if path.is_dir() else path.suffix.lower() in VIDEO_SUFFIXES
+        if path.is_dir():
+            return bool(images_in(path))
+        return path.suffix.lower() in VIDEO_SUFFIXES or is_animated(path)
 
-    return _find(folder, is_clip, "videos or folders of frames", faults)
+    found = _find(folder, is_clip, "videos or folders of frames", faults)
+    # An animation that never moves is saved as a still, and a damaged one looks like a still too.
+    if suffixes := {path.suffix.lower() for path in found.values() if path.is_file()} & ANIMATION_SUFFIXES:
+        return _find(folder, lambda path: path.suffix.lower() in suffixes, "animations", faults) | found
+    return found
 
 
 def find_images(folder: Path, faults: Faults) -> dict[str, Path]:

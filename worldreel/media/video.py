@@ -4,24 +4,30 @@ Frames stream through PyAV. decord gives the same pixels, but it decodes ahead w
 repeats frames in files that were trimmed without re-encoding.
 """
 
-import math
 from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
+from itertools import chain
 from pathlib import Path
+from typing import cast
 
 import av
 import numpy as np
 from av.container import InputContainer
-from av.video.reformatter import VideoReformatter
 
 from worldreel.errors import InputError
 from worldreel.media.format import DEFAULT_FPS, Format, check_limits
-from worldreel.media.resize import resize_image
+from worldreel.media.picture import Screen
+from worldreel.media.timing import even_frames
 from worldreel.plumbing.files import atomic_path
 
 # FFmpeg goes by content. Without a list, a playlist named like a video would open other files.
 _DEMUXERS = "mov,matroska,avi,gif,mpeg,mpegts,asf,flv,ogg,yuv4mpegpipe"
+_PICTURE_A_PACKET = {"h264", "hevc"}
+_ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}  # FFmpeg's own skip WebM's alpha.
+_Times = list[
+    tuple[int | None, int | None]
+]  # Of each picture: its start and duration, in the stream's ticks.
 _BT601 = 6
 _AUDIO_DELAY = 0.25  # Seconds by which an audio encoder's priming can lengthen a file.
 
@@ -41,26 +47,69 @@ def _open(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
         raise InputError(f"{path}: not a readable video; it may be truncated ({error.strerror})") from error
 
 
+def _decoded(path: Path, container: InputContainer, stream: av.VideoStream) -> Iterator[av.VideoFrame]:
+    codec: av.VideoCodecContext = stream.codec_context
+    has_alpha = {key.lower(): value for key, value in stream.metadata.items()}.get("alpha_mode") == "1"
+    if has_alpha and codec.name in _ALPHA_DECODERS:
+        codec = cast(av.VideoCodecContext, av.CodecContext.create(_ALPHA_DECODERS[codec.name], "r"))
+    codec.thread_type = "NONE"  # With threads, H.264 misses damage: often on slices, and by chance on frames.
+    frames = (frame for packet in container.demux(stream) for frame in codec.decode(packet))
+    for number, frame in enumerate(frames):
+        if frame.is_corrupt:
+            raise InputError(f"{path}: frame {number} is damaged")
+        yield frame
+
+
 def decode(path: Path, wanted: Container[int] | None = None) -> Iterator[np.ndarray]:
-    """RGB frames in order: all of them, or those whose number is `wanted`."""
-    reformatter = VideoReformatter()
+    """Yield the file's RGB pictures in order: all of them, or those whose number is `wanted`."""
     with _open(path) as (container, stream):
-        pixel_aspect = float(stream.sample_aspect_ratio or 1)
-        # With threads, H.264 misses damage: often on slices, and by chance on frames.
-        stream.codec_context.thread_type = "NONE"
-        for number, frame in enumerate(container.decode(stream)):
-            if frame.is_corrupt:
-                raise InputError(f"{path}: frame {number} is damaged")
+        screen = Screen(path, stream)
+        for number, frame in enumerate(_decoded(path, container, stream)):
             if wanted is None or number in wanted:
-                rgb = reformatter.reformat(frame, format="rgb24", interpolation="BICUBIC").to_ndarray()
-                square = resize_image(rgb, (frame.height, round(frame.width * pixel_aspect)))
-                yield np.ascontiguousarray(np.rot90(square, round(frame.rotation / 90)))
+                yield screen.show(frame)
 
 
-def probe(path: Path) -> Format:
-    """The format on screen. Walks the packets, so truncation shows without decoding the whole file."""
+def probe(path: Path) -> tuple[Format, list[int]]:
+    """Return the format on screen, and the picture that each frame shows."""
+    packets = _packet_times(path)
     with _open(path) as (container, stream):
-        stored, shown, times, end = 0, 0, [], 0.0
+        frames = _decoded(path, container, stream)
+        if (first := next(frames, None)) is None:
+            raise InputError(f"{path}: holds no frames")
+        height, width, _ = Screen(path, stream).show(first).shape
+        # Some packets show no picture: hidden reference frames, and those that lost theirs to a cut.
+        # Where that cannot be ruled out, only the decoder can count the pictures.
+        stamps = {start for start, _ in packets}
+        times = packets
+        if not (
+            stream.codec_context.name in _PICTURE_A_PACKET
+            and None not in stamps
+            and len(stamps) == len(packets)
+            and first.pts == min(cast(set[int], stamps))
+        ):
+            times = [(frame.pts, frame.duration) for frame in chain([first], frames)]
+        fps, pictures = _even_frames(path, stream, times)
+    return Format(len(pictures), height, width, fps), pictures
+
+
+def _declared_fps(stream: av.VideoStream) -> float:
+    return float(stream.guessed_rate or stream.average_rate or DEFAULT_FPS)
+
+
+def _even_frames(path: Path, stream: av.VideoStream, times: _Times) -> tuple[float, list[int]]:
+    stamped = sorted((start, duration or 0) for start, duration in times if start is not None)
+    if len(stamped) < len(times) or not stream.time_base:
+        return _declared_fps(stream), list(range(len(times)))
+    tick = float(stream.time_base)
+    return even_frames(
+        path, [start * tick for start, _ in stamped], stamped[-1][1] * tick, _declared_fps(stream)
+    )
+
+
+def _packet_times(path: Path) -> _Times:
+    """Walk the packets, which shows truncation without decoding, and return the times of those on show."""
+    with _open(path) as (container, stream):
+        stored, times, end = 0, [], 0.0
         for packet in container.demux():
             if packet.pts is not None and packet.time_base:
                 end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base))
@@ -71,25 +120,10 @@ def probe(path: Path) -> Format:
             stored += 1
             check_limits(path, stored, stream.codec_context.height, stream.codec_context.width)
             if not packet.is_discard:
-                shown += 1
-                if packet.pts is not None and packet.time_base:
-                    times.append(float(packet.pts * packet.time_base))
-        fps = _frame_rate(stream, times)
-        if _ends_early(path, container, stream, stored, end + 0.5 / fps):
+                times.append((packet.pts, packet.duration))
+        if _ends_early(path, container, stream, stored, end + 0.5 / _declared_fps(stream)):
             raise InputError(f"{path}: truncated; it ends after {stored} frames")
-    first = next(decode(path), None)
-    if first is None:
-        raise InputError(f"{path}: holds no frames")
-    return Format(shown, first.shape[0], first.shape[1], fps)
-
-
-def _frame_rate(stream: av.VideoStream, times: list[float]) -> float:
-    """The declared rate, unless the time stamps say otherwise, as in variable-rate recordings."""
-    declared = float(stream.guessed_rate or stream.average_rate or DEFAULT_FPS)
-    span = max(times) - min(times) if times else 0
-    if span == 0 or math.isclose(span * declared, len(times) - 1, rel_tol=0.02, abs_tol=0.5):
-        return declared
-    return (len(times) - 1) / span
+    return times
 
 
 def _ends_early(

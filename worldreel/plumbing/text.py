@@ -1,5 +1,7 @@
-"""Small text files that people write: settings, prompts and trajectories."""
+"""Text that people write, such as settings and prompts, and text for them to read."""
 
+import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from worldreel.errors import InputError
@@ -25,3 +27,14 @@ def numbered_lines(path: Path) -> list[tuple[int, str]]:
     """The lines that say something, stripped of `#` comments, each with its number from 1."""
     stripped = (line.partition("#")[0].strip() for line in read_text(path).split("\n"))
     return [(number, line) for number, line in enumerate(stripped, 1) if line]
+
+
+def valid_text(text: str) -> str:
+    """Spell as %XX each byte of a file's name that is no UTF-8."""
+    return re.sub("[\udc80-\udcff]", lambda byte: f"%{ord(byte[0]) - 0xDC00:02X}", text)
+
+
+def some(names: Iterable[object], limit: int = 3) -> str:
+    """List the first few names, and count the rest."""
+    listed = [str(name) for name in names]
+    return ", ".join(listed[:limit]) + (f" and {len(listed) - limit} more" if len(listed) > limit else "")

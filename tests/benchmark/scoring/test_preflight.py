@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 
 from tests.support.footage import footage, shots, write_clips, write_frames
-from worldreel.benchmark.scoring.matching import clips_named_by
 from worldreel.benchmark.scoring.options import ScoreOptions
 from worldreel.benchmark.scoring.preflight import preflight
 from worldreel.media.format import Format
 from worldreel.media.images import write_image
+from worldreel.media.samples import clips_named_by
 from worldreel.metrics.protocols import Protocol
 
 LITE = Protocol("lite")

@@ -16,7 +16,7 @@ def video():
 def encode(path, video, codec, options):
     with av.open(str(path), "w") as container:
         stream = container.add_stream(codec, 30, options)
-        stream.height, stream.width = video.shape[1:3]
+        stream.codec_context.height, stream.codec_context.width = video.shape[1:3]
         for frame in video:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "rgb24")))
         container.mux(stream.encode())

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
+from tests.support.encoding import FINE, encode
 from tests.support.footage import footage, write_frames
 from worldreel.errors import InputError
 from worldreel.media.clip import Clip
@@ -17,9 +18,6 @@ from worldreel.media.images import read_image
 from worldreel.media.video import write_video
 from worldreel.plumbing.files import file_digest
 
-FINE = {"crf": "2"}
-BT709 = 1
-
 
 @pytest.fixture(scope="module")
 def video():
@@ -27,37 +25,6 @@ def video():
     frames = footage("bigbuckbunny", 10, 12, (96, 128)).astype(float)
     grey = frames.mean(axis=-1, keepdims=True)
     return (grey + 1.6 * (frames - grey)).clip(0, 255).astype(np.uint8)
-
-
-def encode(path, video, codec="libx264", pixels="yuv420p", options=FINE, muxing=None, **extras):
-    with av.open(str(path), "w", options=muxing or {}) as container:
-        stream = container.add_stream(codec, 8, options)
-        stream.codec_context.height, stream.codec_context.width, stream.codec_context.pix_fmt = (
-            *video.shape[1:3],
-            pixels,
-        )
-        colour = {}
-        if extras.get("bt709"):
-            stream.codec_context.colorspace, colour["dst_colorspace"] = BT709, "ITU709"
-        if extras.get("full_range"):
-            stream.codec_context.color_range, colour["dst_color_range"] = 2, "JPEG"
-        if "rotation" in extras:
-            stream.set_display_rotation(extras["rotation"])
-        if "aspect" in extras:
-            stream.codec_context.sample_aspect_ratio = extras["aspect"]
-        if extras.get("audio"):  # It outlasts the pictures.
-            sound = container.add_stream("aac", 8000)
-            silence = av.AudioFrame.from_ndarray(np.zeros((1, 20000), np.float32), "fltp", "mono")
-            silence.sample_rate, silence.pts = 8000, 0
-            container.mux(sound.encode(silence) + sound.encode())
-        for number, frame in enumerate(video):
-            converted = av.VideoFrame.from_ndarray(np.ascontiguousarray(frame)).reformat(
-                format=pixels, **colour
-            )
-            converted.pts = number - extras.get("trimmed", 0)
-            container.mux(stream.encode(converted))
-        container.mux(stream.encode())
-    return path
 
 
 ENCODINGS = {
