@@ -33,7 +33,7 @@ CONTROLS = {
 
 class Control(Method):
     control: str
-    options: dict[str, float] = {}  # noqa: RUF012
+    options: dict[str, float] = {}
 
     is_control: ClassVar[bool] = True
 
@@ -59,7 +59,7 @@ class Control(Method):
 
 
 class _Sampled(Method):
-    options: dict[str, JsonValue] = {}  # noqa: RUF012
+    options: dict[str, JsonValue] = {}
     offload: bool = False
 
     @property
@@ -73,7 +73,7 @@ class _Sampled(Method):
         return clips_at_once(format)
 
 
-class Model(_Sampled):
+class FinishedModel(_Sampled):
     """A finished WorldReel pipeline."""
 
     model: FolderOrName = NANO_NAME
@@ -85,9 +85,9 @@ class Model(_Sampled):
         if folder := local_pipeline(self.model):
             check_cogvideox(folder, format)
             if not format.is_like(
-                own := Format(format.frames, *format.size, read_config(folder).get("fps", 8))
+                made := Format(format.frames, *format.size, read_config(folder).get("fps", 8))
             ):
-                raise InputError(f"it makes clips of {own}, not of {format}")
+                raise InputError(f"it makes clips of {made}, not of {format}")
 
     def content(self) -> object:
         return folder_digest(pipeline_folder(self.model))
@@ -110,14 +110,14 @@ class Trained(_Sampled):
 
     def needs(self) -> list[Need]:
         config = self.training
-        folders = [own.folder for own in config.data if own.folder]
+        folders = [source.folder for source in config.data if source.folder]
         data = [Need.at(folder, "training samples, from `worldreel prepare`") for folder in folders]
         return [pipeline_need(config.checkpoint), *data] if config.checkpoint else data
 
     def check(self, format: Format, online: bool) -> None:
         require_extra("train", "training")
-        if not format.is_like(own := self.training.clip_format):
-            raise InputError(f"it trains on clips of {own}, not of {format}")
+        if not format.is_like(trained := self.training.clip_format):
+            raise InputError(f"it trains on clips of {trained}, not of {format}")
 
     def choices(self) -> dict[str, Any]:
         return {"variant": self.training.variant, **self.options}
@@ -127,6 +127,6 @@ class Trained(_Sampled):
             "this method is trained by `worldreel run`; name its folder under OUT/training/models"
         )
 
-    def as_model(self, folder: Path) -> Model:
+    def as_model(self, folder: Path) -> FinishedModel:
         shared = self.model_dump(include={"seeds", "options", "offload"})
-        return Model(kind="worldreel", model=str(folder), **shared)
+        return FinishedModel(kind="worldreel", model=str(folder), **shared)

@@ -47,16 +47,16 @@ class Generation:
         if scene and scene.frames[-1] >= len(self.video):
             raise InputError(f"the scene describes frame {scene.frames[-1]}, past its video's last")
         video = np.stack([cover(self.video[frame], target.size) for frame in window.source_frames])
-        return Generation(
-            video, target.fps, scene and scene.on_frames(scene.frames[scene.frames < len(video)])
-        )
+        is_as_made = self.format.is_like(target)
+        scene = scene and scene.on_frames(scene.frames[scene.frames < len(video)])
+        return Generation(video, target.fps, scene, self.optical_flow if is_as_made else None)
 
     def save(self, folder: Path, clip: str, lossless: bool = False) -> None:
         """In the layout that `score` reads. The video comes last, so its presence means that all is there."""
         if self.scene:
             self.scene.save(folder / f"{clip}.npz")
-        else:
-            (folder / f"{clip}.npz").unlink(missing_ok=True)
+        elif (folder / f"{clip}.npz").exists():
+            raise InputError(f"{folder / clip}.npz: would pass for this video's scene; move it away")
         write_video(folder / f"{clip}.mp4", self.video, self.fps, lossless=lossless)
 
 

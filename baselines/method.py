@@ -1,5 +1,6 @@
 """A method as data: a suite checks, keys and ships it to workers without loading it."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
@@ -33,7 +34,7 @@ class Need:
 
 class Method(Settings):
     kind: str
-    seeds: Annotated[list[NonNegativeInt], Field(min_length=1)] = [0]  # noqa: RUF012
+    seeds: Annotated[list[NonNegativeInt], Field(min_length=1)] = [0]
 
     is_control: ClassVar[bool] = False
     is_timed: ClassVar[bool] = True
@@ -64,6 +65,20 @@ class Method(Settings):
     def content(self) -> object:
         """Digests of all else that changes its clips. This downloads what is missing."""
         return None
+
+    @property
+    def reads_unseen_files(self) -> bool:
+        """Whether its clips may depend on more than `content` covers."""
+        return False
+
+    @property
+    def working_folder(self) -> Path | None:
+        """A folder whose files count as its code."""
+        return None
+
+    def samples(self, clips: Collection[str]) -> dict[str, dict[int, int]]:
+        """Return, for each clip, the seed of each of its samples."""
+        return {clip: dict(enumerate(self.seeds)) for clip in clips}
 
     def clip_content(self, clip: str, sample: int) -> object:
         """Likewise, of what it reads for one clip alone."""

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from worldreel.baselines.builtin import CONTROLS, Control, Model, Trained
+from worldreel.baselines.builtin import CONTROLS, Control, FinishedModel, Trained
 from worldreel.baselines.four_dnex.method import FourDnex
 from worldreel.baselines.generator import Generator
 from worldreel.baselines.method import Method
 from worldreel.baselines.outside.command import Command
 from worldreel.baselines.outside.folder import Folder
-from worldreel.baselines.outside.plugin import Plugin
+from worldreel.baselines.outside.plugin import GeneratorClass
 from worldreel.baselines.pipelines.method import DimensionX, Pipeline
 from worldreel.baselines.pipelines.rules import read_config
 from worldreel.errors import InputError
@@ -17,14 +17,14 @@ from worldreel.plumbing.settings import choices_hint
 
 KINDS: dict[str, type[Method]] = {
     "control": Control,
-    "worldreel": Model,
+    "worldreel": FinishedModel,
     "train": Trained,
     "diffusers": Pipeline,
     "dimensionx": DimensionX,
     "4dnex": FourDnex,
     "command": Command,
     "folder": Folder,
-    "class": Plugin,
+    "class": GeneratorClass,
 }
 
 
@@ -36,5 +36,5 @@ def generator_named(name: str, offload: bool = False) -> Generator:
         hint = choices_hint(name, [NANO_NAME, *CONTROLS])
         raise InputError(f"there is no method or model folder {name!r}; {hint}")
     if read_config(pipeline_configs(name)).get("_class_name") == "WorldReelPipeline":
-        return Model(kind="worldreel", model=name, offload=offload).load()
+        return FinishedModel(kind="worldreel", model=name, offload=offload).load()
     return Pipeline(kind="diffusers", model=name, offload=offload).load()

@@ -63,7 +63,7 @@ class WorldReel(Generator):
         format, waiting = self.format, iter(requests)
         while batch := list(islice(waiting, clips_at_once(format))):
             if other := next(
-                (own.format for own in batch if own.format and not own.format.is_like(format)), None
+                (asked.format for asked in batch if asked.format and not asked.format.is_like(format)), None
             ):
                 raise InputError(f"this model makes clips of {format}, not of {other}")
             output = self.pipeline(

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from worldreel.errors import Faults
+from worldreel.metrics.catalog import recipes_of
 from worldreel.metrics.extraction import Extraction
 from worldreel.metrics.protocols import Protocol, ProtocolName
 from worldreel.metrics.recipe import Feature
@@ -13,8 +14,12 @@ from worldreel.weights.store import locate
 def _features(name: ProtocolName | None) -> list[Feature]:
     """One feature for each network of that protocol, or of both."""
     protocols = [Protocol(name)] if name else [Protocol("paper"), Protocol("lite")]
-    recipes = [recipe for protocol in protocols for recipe in protocol.recipes.values()]
-    return list({own.backbone: own for recipe in recipes for own in recipe.features if own.weights}.values())
+    recipes = [recipe for protocol in protocols for recipe in recipes_of(protocol).values()]
+    return list(
+        {
+            feature.backbone: feature for recipe in recipes for feature in recipe.features if feature.weights
+        }.values()
+    )
 
 
 def weight_files(protocol: ProtocolName | None = None) -> list[WeightFile]:
@@ -34,6 +39,6 @@ def verify(folder: Path, protocol: ProtocolName | None = None) -> list[LocalWeig
     for feature in _features(protocol):
         if found.keys() >= set(feature.weights):
             with faults.collect():
-                Extraction([feature], found, "cpu")
+                Extraction("cpu").load([feature], found)
     faults.raise_if_any()
     return list(found.values())

@@ -1,12 +1,12 @@
 """One pass over a clip: decoded once, in chunks, which all of its extractors share."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from itertools import islice
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -22,34 +22,38 @@ CHUNK_BYTES, CHUNK_FRAMES = 2**24, 64
 
 
 class Extraction:
-    """Loads the networks of `features` at once, so that a bad file stops a run before any work."""
+    """Holds the networks, and runs extractors on them."""
 
-    def __init__(
-        self,
-        features: Sequence[Feature],
-        weights: Mapping[WeightFile, LocalWeights],
-        device: str = "auto",
-        precision: str = "fp32",
-    ) -> None:
+    def __init__(self, device: str = "auto", precision: str = "fp32") -> None:
+        self.device, self.precision = device, precision
         self.backbones: dict[Backbone, Any] = {}
-        self.inference: Any = nullcontext
-        runtime: list[object] = []
-        if any(feature.weights for feature in features):
-            from worldreel.networks.runtime import Runtime, exact_inference
 
-            runtime, self.inference = [Runtime.choose(device, precision)], exact_inference
+    def load(self, features: Iterable[Feature], weights: Mapping[WeightFile, LocalWeights]) -> Self:
+        """Load the backbones that are not here yet, so that a bad file stops a run before any work."""
         faults = Faults()
-        for backbone in dict.fromkeys(feature.backbone for feature in features if feature.backbone):
-            arguments = [*runtime, *(weights[file] for file in backbone.weights)] if backbone.weights else []
-            with faults.collect():
-                self.backbones[backbone] = resolve_name(f"worldreel.metrics.backbones.{backbone.loader}")(
-                    *arguments
-                )
+        for backbone in dict.fromkeys(feature.backbone for feature in features):
+            if backbone and backbone not in self.backbones:
+                with faults.collect():
+                    self.backbones[backbone] = self._build(backbone, weights)
         faults.raise_if_any()
+        return self
+
+    def _build(self, backbone: Backbone, weights: Mapping[WeightFile, LocalWeights]) -> object:
+        if not backbone.weights:
+            return resolve_name(backbone.loader)()
+        from worldreel.networks.runtime import Runtime, unnoticed_loading
+
+        with unnoticed_loading():
+            runtime = Runtime.choose(self.device, self.precision)
+            return resolve_name(backbone.loader)(runtime, *(weights[file] for file in backbone.weights))
 
     def __call__(self, clip: Clip, wanted: Sequence[tuple[Feature, Mapping[Any, object]]]) -> list[Arrays]:
-        """The arrays of each feature, which comes with the other inputs that it reads."""
-        context: AbstractContextManager[None] = self.inference()
+        """Return the arrays of each feature, which comes with the other inputs that it reads."""
+        context: AbstractContextManager[None] = nullcontext()
+        if any(feature.weights for feature, _ in wanted):
+            from worldreel.networks.runtime import exact_inference
+
+            context = exact_inference()
         try:
             with context:
                 extractors = [self._start(feature, clip, inputs) for feature, inputs in wanted]
@@ -64,8 +68,8 @@ class Extraction:
 
     def _start(self, feature: Feature, clip: Clip, inputs: Mapping[str, object]) -> Extractor:
         backbone = {"backbone": self.backbones[feature.backbone]} if feature.backbone else {}
-        extractor = resolve_name(f"worldreel.metrics.extractors.{feature.extractor}")
-        return extractor(clip, **backbone, **inputs, **feature.settings)
+        start = resolve_name(feature.extractor) if isinstance(feature.extractor, str) else feature.extractor
+        return start(clip, **backbone, **inputs, **feature.settings)
 
 
 def _chunks(clip: Clip) -> Iterator[np.ndarray]:

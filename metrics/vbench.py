@@ -3,6 +3,8 @@
 import cv2
 import numpy as np
 
+from worldreel.media.format import same_rate
+
 
 def _unit(embeddings: np.ndarray) -> np.ndarray:
     embeddings = embeddings.astype(np.float64)
@@ -34,8 +36,8 @@ def motion_smoothness(interpolation_errors: np.ndarray) -> float:
 
 
 def motion_stride(fps: float) -> int:
-    """Motion is judged on about 8 frames a second."""
-    return max(1, round(fps / 8))
+    """Return the step that leaves about 8 frames a second. 59.94 fps gets that of 60."""
+    return max(1, round((round(fps) if same_rate(fps, round(fps)) else fps) / 8))
 
 
 def top_mean(magnitudes: np.ndarray) -> float:

@@ -51,7 +51,10 @@ def fit_scene(points: np.ndarray, frames: np.ndarray) -> Scene:
         frames,
         camera_to_world=world_to_camera[0] @ np.linalg.inv(world_to_camera),
         depth=np.stack(
-            [transform(pose, own)[..., 2] for pose, own in zip(world_to_camera, points, strict=True)]
+            [
+                transform(pose, point_map)[..., 2]
+                for pose, point_map in zip(world_to_camera, points, strict=True)
+            ]
         ),
         intrinsics=np.tile(intrinsics, (len(points), 1, 1)),
         points=transform(world_to_camera[0], points),
@@ -70,10 +73,10 @@ def _solve(
 ) -> tuple[np.ndarray, np.ndarray]:
     """World-to-camera poses from the `kept` samples, and every sample's offset from its ray."""
     poses = []
-    for own, rows in zip(samples, kept, strict=True):
+    for sample, rows in zip(samples, kept, strict=True):
         try:
             found, turn, shift = cv2.solvePnP(
-                own[rows], pixels[rows], intrinsics, None, flags=cv2.SOLVEPNP_SQPNP
+                sample[rows], pixels[rows], intrinsics, None, flags=cv2.SOLVEPNP_SQPNP
             )
         except cv2.error:
             found = False

@@ -41,8 +41,8 @@ def find_program(name: str, folder: Path) -> str | None:
 class Command(Method, Generator):
     command: Annotated[list[str], Field(min_length=1)]
     folder: LocalPath = Field(default=Path(), validate_default=True)  # Where it runs.
-    reads: list[LocalPath] = []  # noqa: RUF012
-    environment: dict[str, str] = {}  # noqa: RUF012
+    reads: list[LocalPath] = []
+    environment: dict[str, str] = {}
     time_limit: PositiveFloat = 3600
     fps: PositiveFloat | None = None
 
@@ -71,11 +71,27 @@ class Command(Method, Generator):
     def choices(self) -> dict[str, Any]:
         return {"fps": self.fps} if self.fps else {}
 
+    @property
+    def reads_unseen_files(self) -> bool:
+        return "reads" not in self.model_fields_set
+
+    @property
+    def working_folder(self) -> Path:
+        return self.folder
+
     def content(self) -> object:
-        """Arguments that name a file count with its content. Folders must be listed in `reads`."""
+        """The program counts with its place and content, and so does each argument that names a file."""
+        program = Path(find_program(self.command[0], self.folder) or self.command[0])
+        place = program.relative_to(self.folder) if program.is_relative_to(self.folder) else program
         named = [self.folder / part for argument in self.command for part in argument.split("=", 1)]
-        files = [file_digest(path) for path in named if len(path.name) < 256 and path.is_file()]
-        return self.command, self.environment, files, [content_digest(path) for path in self.reads]
+        files = [file_digest(path) for path in (program, *named) if path.is_file()]
+        return (
+            self.command,
+            str(place),
+            self.environment,
+            files,
+            [content_digest(path) for path in self.reads],
+        )
 
     def load(self) -> Generator:
         return self
@@ -99,7 +115,9 @@ class Command(Method, Generator):
             )
             program, *arguments = self.command
             # One pass, so that a prompt which holds a placeholder stays text.
-            filled = [_PLACEHOLDER.sub(lambda match: str(values[match[1]]), own) for own in arguments]
+            filled = [
+                _PLACEHOLDER.sub(lambda match: str(values[match[1]]), argument) for argument in arguments
+            ]
             command = [find_program(program, self.folder) or program, *filled]
             run_logged(program, command, self.folder, request.log, self.time_limit, self.environment)
             if not video.exists():

@@ -1,5 +1,6 @@
 """Clips that were generated elsewhere, in the layout that `score` reads."""
 
+from collections.abc import Collection
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
@@ -9,9 +10,13 @@ from pydantic import PositiveFloat
 from worldreel.baselines.generator import Generation, Generator, Request
 from worldreel.baselines.method import Method, Need
 from worldreel.errors import Faults, InputError
+from worldreel.media.clip import READER_VERSION
 from worldreel.media.folders import find_clips, scene_beside
+from worldreel.media.samples import match_samples
 from worldreel.plumbing.files import content_digest
+from worldreel.plumbing.progress import note
 from worldreel.plumbing.settings import LocalPath
+from worldreel.plumbing.text import some
 
 
 class Folder(Method, Generator):
@@ -28,10 +33,19 @@ class Folder(Method, Generator):
         return found
 
     def _video(self, clip: str, sample: int) -> Path:
-        names = [clip] * (len(self.seeds) == 1) + [f"{clip}-{sample}"]
+        names = [clip] * (sample == 0) + [f"{clip}-{sample}"]
         if found := [self._clips[name] for name in names if name in self._clips]:
             return found[0]
         raise InputError(f"{self.folder}: no video named {names[0]!r}")
+
+    def samples(self, clips: Collection[str]) -> dict[str, dict[int, int]]:
+        """Every sample in the folder counts, and there must be one for each seed."""
+        found, strays = match_samples(self._clips, clips)
+        if strays:
+            note(f"{self.folder}: left out, as no split lists them: {some(strays)}")
+        numbers = set(max(found.values(), key=len, default={0: 0}))
+        numbers |= set(range(len(self.seeds))) if len(numbers) < len(self.seeds) else set()
+        return {clip: {number: number for number in sorted(numbers)} for clip in clips}
 
     def needs(self) -> list[Need]:
         return [Need.at(self.folder, "finished clips")]
@@ -41,7 +55,9 @@ class Folder(Method, Generator):
 
     def clip_content(self, clip: str, sample: int) -> object:
         video = self._video(clip, sample)
-        return [content_digest(path) for path in (video, scene_beside(video)) if path.exists()]
+        return READER_VERSION, [
+            content_digest(path) for path in (video, scene_beside(video)) if path.exists()
+        ]
 
     def load(self) -> Generator:
         return self

@@ -18,10 +18,10 @@ from worldreel.plumbing.settings import LocalPath
 GROUP = "worldreel.generators"
 
 
-class Plugin(Method):
+class GeneratorClass(Method):
     entry_point: str
-    options: dict[str, JsonValue] = {}  # noqa: RUF012
-    reads: list[LocalPath] = []  # noqa: RUF012
+    options: dict[str, JsonValue] = {}
+    reads: list[LocalPath] = []
 
     def _class(self) -> type[Generator]:
         installed = entry_points(group=GROUP)
@@ -55,6 +55,10 @@ class Plugin(Method):
 
     def choices(self) -> dict[str, Any]:
         return {"entry_point": self.entry_point}
+
+    @property
+    def reads_unseen_files(self) -> bool:
+        return "reads" not in self.model_fields_set
 
     def content(self) -> object:
         source = file_digest(Path(inspect.getfile(self._class())))

@@ -75,24 +75,24 @@ class Diffusers(Generator):
 
     def generate(self, request: Request) -> Generation:
         chosen = Format.parse(self.method.format) if self.method.format else None
-        own = chosen or request.format or self.family.usual
-        check_format(self.folder, own, rate_is_chosen=chosen is not None)
-        size = (request.format or own).size
+        made = chosen or request.format or self.family.usual
+        check_format(self.folder, made, rate_is_chosen=chosen is not None)
+        size = (request.format or made).size
         arguments = {
-            "image": Image.fromarray(resize_image(cover(request.image, size), own.size)),
+            "image": Image.fromarray(resize_image(cover(request.image, size), made.size)),
             "prompt": request.prompt,
-            "num_frames": own.frames,
-            "height": own.height,
-            "width": own.width,
+            "num_frames": made.frames,
+            "height": made.height,
+            "width": made.width,
             "generator": torch.Generator().manual_seed(request.seed),
             "output_type": "np",
-            self.family.rate_option or "": round(own.fps),
+            self.family.rate_option or "": round(made.fps),
         }
         accepted = {name: value for name, value in arguments.items() if name in self.accepted}
         video = self.pipeline(**accepted | self.options).frames[0]
-        if len(video) != own.frames or ("height" in accepted and video.shape[1:3] != own.size):
-            raise InputError(f"asked for {own}, the pipeline made {'x'.join(map(str, video.shape[:3]))}")
+        if len(video) != made.frames or ("height" in accepted and video.shape[1:3] != made.size):
+            raise InputError(f"asked for {made}, the pipeline made {'x'.join(map(str, video.shape[:3]))}")
         if not np.isfinite(video).all():
             raise RunError("the pipeline's frames are not finite")
         frames = [resize_image((255 * frame).round().astype(np.uint8), size) for frame in video]
-        return Generation(np.stack(frames), own.fps)
+        return Generation(np.stack(frames), made.fps)

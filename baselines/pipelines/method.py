@@ -25,7 +25,7 @@ class Pipeline(Method):
     scheduler: str | None = None
     lora: LocalPath | None = None
     lora_scale: float = 1.0
-    options: dict[str, JsonValue] = {}  # noqa: RUF012
+    options: dict[str, JsonValue] = {}
     offload: bool = False
 
     @field_validator("options")
@@ -52,12 +52,12 @@ class Pipeline(Method):
     def check(self, format: Format, online: bool) -> None:
         if self.lora:
             require_extra("lora", "a LoRA")
-        own = Format.parse(self.format) if self.format else format
-        resized = Format(own.frames, *format.size, own.fps)
+        made = Format.parse(self.format) if self.format else format
+        resized = Format(made.frames, *format.size, made.fps)
         if reason := Window.fit(resized, format).misfit(resized):
-            raise InputError(f"its `format`, {own}, cannot be fitted to the suite's {format}: {reason}")
+            raise InputError(f"its `format`, {made}, cannot be fitted to the suite's {format}: {reason}")
         if folder := pipeline_configs(self.model) if online else local_pipeline(self.model):
-            check_format(folder, own, rate_is_chosen=self.format is not None)
+            check_format(folder, made, rate_is_chosen=self.format is not None)
 
     def choices(self) -> dict[str, Any]:
         named = self.model_dump(include={"format", "scheduler"}, exclude_none=True)

@@ -14,5 +14,5 @@ def demo(
     from worldreel.plumbing.progress import note
 
     run("demo", out)
-    page = write_site([out], out / "site", "Demo")
+    page = write_site([out], out / "site", "Demo", real_clips=True)  # The procedural scenes are our own.
     note(f"Open {page.absolute().as_uri()} for the leaderboard, the clips and the figures.")

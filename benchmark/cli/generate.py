@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -12,18 +13,21 @@ def generate(
     prompt: str = "",
     seed: Annotated[int, Option(min=0, max=2**63 - 1)] = 0,
     offload: Annotated[bool, Option(help="Use less GPU memory, more slowly.")] = False,
-    suite: Annotated[str | None, Option(help="Take METHOD from this suite file.")] = None,
+    suite: Annotated[str | None, Option(help="Take METHOD and the format from this suite file.")] = None,
 ) -> None:
     """Generate one clip from an image, and print the files written."""
+    from worldreel.baselines.generator import Generator
     from worldreel.baselines.registry import generator_named
     from worldreel.benchmark import generate as generation
 
-    load = partial(generator_named, method, offload)
+    load: Callable[[], Generator] = partial(generator_named, method, offload)
+    format = None
     if suite:
         from worldreel.benchmark.suites.suite import load_suite
 
-        load = partial(load_suite(suite).method_named(method).load)
-    print(*generation.generate(load, image, prompt, out, seed), sep="\n")
+        loaded = load_suite(suite)
+        load, format = loaded.method_named(method).load, loaded.format
+    print(*generation.generate(load, image, prompt, out, seed, format), sep="\n")
 
 
 def view(video: Annotated[Path, Argument(help="A video with its scene file beside it.")]) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from worldreel.benchmark.cli.split import ClipFormat, MetadataFile, Workers
-from worldreel.data.sets.catalogue import DEFAULT_WINDOWS, DataSet, Origin
+from worldreel.data.sets.catalogue import DEFAULT_WINDOWS, DataSet, LocalDataSet
 from worldreel.errors import InputError
 from worldreel.media.format import PAPER_FORMAT, Format
 from worldreel.plumbing.parallel import DEFAULT_WORKERS
@@ -42,7 +42,7 @@ def prepare(
     """Label a data set for training. Run it again to resume."""
     from worldreel.benchmark.splits.manifest import read_manifest
     from worldreel.flow.estimators import estimator_named
-    from worldreel.labels.prepare import Recipe, prepare_shots
+    from worldreel.labels.prepare import Labelling, prepare_shots
 
     target = Format.parse(format)
     prompts = (
@@ -51,8 +51,8 @@ def prepare(
     if captions and not any(prompts.values()):
         raise InputError(f"{captions}: has no text in a column named `prompt`")
     excluded = frozenset(clip for path in exclude or [] for clip in read_manifest(path).clips)
-    shots = Origin(kind, root, annotator, depth, metadata).shots(limit)
-    recipe = Recipe(estimator_named(flow, weights, device), target, windows, prompts, excluded)
+    shots = LocalDataSet(kind, root, annotator, depth, metadata).shots(limit)
+    recipe = Labelling(estimator_named(flow, weights, device), target, windows, prompts, excluded)
     tally = prepare_shots(shots, out, recipe, workers)
     print(", ".join(f"{len(names)} {outcome.replace('_', ' ')}" for outcome, names in vars(tally).items()))
     if not tally.prepared and not tally.unchanged:

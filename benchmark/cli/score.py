@@ -5,13 +5,18 @@ from typer import Argument, Option
 
 WorkerCount = Annotated[int, Option(min=1, max=256, help="Start a local Dask cluster, one worker a device.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Join a running Dask cluster.")]
+PluginFiles = Annotated[
+    list[Path] | None, Option(metavar="FILE", help="A Python file with your own metrics or annotators.")
+]
 
 
 def score(
     methods: Annotated[
         list[Path], Argument(metavar="METHOD_DIR...", help="One folder of videos for each method.")
     ],
-    out: Annotated[Path, Option(help="Folder for the results.")],
+    out: Annotated[
+        Path | None, Option(help="Folder for the results. Without it, they are only printed.")
+    ] = None,
     reference: Annotated[
         Path | None, Option(help="Folder of real clips, or the root of a split's data set.")
     ] = None,
@@ -19,19 +24,23 @@ def score(
         Path | None, Option(help="Input images. Default: the real clips' first frames.")
     ] = None,
     split: Annotated[list[Path] | None, Option(help="A split's manifest. Repeat it for several.")] = None,
+    shared: Annotated[bool, Option("--shared", help="Score only the clips that all methods have.")] = False,
     protocol: Literal["paper", "lite"] = "paper",
     metrics: Annotated[
         str, Option(help="Names, with commas between. Default: all that the inputs allow.")
     ] = "",
+    plugin: PluginFiles = None,
     weights: Annotated[Path | None, Option(help="Folder of weight files; nothing is downloaded.")] = None,
     precision: Literal["fp32", "bf16"] = "fp32",
     annotator: Annotated[
-        str | None, Option(help="vipe, bundle, or a folder of finished annotations.")
+        str | None, Option(help="vipe, bundle, a plug-in, or a folder of finished annotations.")
     ] = None,
     fit: Annotated[str | None, Option(metavar="49x480x720@8", help="Cut every clip to one format.")] = None,
-    fps: Annotated[
-        float | None, Option(min=0.01, max=1000, help="Take the generated clips to play at this rate.")
-    ] = None,
+    spread: Annotated[
+        bool, Option("--spread", help="With --fit, take the frames from each clip's whole length.")
+    ] = False,
+    fps: Annotated[float | None, Option(help="Take the generated clips to play at this rate.")] = None,
+    reference_fps: Annotated[float | None, Option(help="Take the real clips to play at this rate.")] = None,
     fvd: Annotated[
         Literal["default", "cd-fvd", "stylegan-v", "videogpt"], Option(help="FVD preset.")
     ] = "default",
@@ -41,25 +50,30 @@ def score(
     scheduler: Scheduler = None,
 ) -> None:
     """Score folders of generated videos, and print the table."""
-    from worldreel.benchmark.scoring import score as scoring
-    from worldreel.benchmark.scoring.options import ScoreOptions
+    from worldreel.benchmark import api
     from worldreel.benchmark.tables.render import render
-    from worldreel.benchmark.workers.choose import workers_for
-    from worldreel.media.format import Format
-    from worldreel.metrics.protocols import Protocol
 
-    options = ScoreOptions(
+    results = api.score(
+        methods,
+        out=out,
         reference=reference,
         images=images,
         splits=split or (),
-        protocol=Protocol(protocol, precision, antialias, fvd),
-        metrics=metrics.replace(",", " ").split(),
+        shared=shared,
+        protocol=protocol,
+        metrics=metrics,
+        plugins=plugin or (),
         weights=weights,
+        precision=precision,
         annotator=annotator,
-        fit=Format.parse(fit) if fit else None,
+        fit=fit,
+        spread=spread,
         fps=fps,
+        reference_fps=reference_fps,
+        fvd=fvd,
+        antialias=antialias,
         device=device,
+        workers=workers,
+        scheduler=scheduler,
     )
-    with workers_for(workers, scheduler) as pool:
-        results = scoring.score(methods, out, options, pool)
     print(render(results), end="")

@@ -38,12 +38,12 @@ def spatialvid(
     skip_bad: SkipBad = False,
 ) -> None:
     """From SpatialVID's metadata and annotations. No video is needed yet."""
-    from worldreel.benchmark.splits.selection import Request
+    from worldreel.benchmark.splits.selection import SplitRequest
     from worldreel.benchmark.splits.spatialvid import groups_to_download, split_spatialvid
     from worldreel.data.sets.spatialvid.metadata import Metadata
 
     selection = split_spatialvid(
-        Metadata(root, metadata), Request(size, seed, Format.parse(format), workers, skip_bad)
+        Metadata(root, metadata), SplitRequest(size, seed, Format.parse(format), workers, skip_bad)
     )
     _write(selection, out)
     print(f"video groups to download: {', '.join(groups_to_download(root, selection.splits)) or 'none'}")
@@ -62,9 +62,9 @@ def procedural(
 ) -> None:
     """From the built-in procedural scenes, which need no download."""
     from worldreel.benchmark.splits.procedural import split_procedural
-    from worldreel.benchmark.splits.selection import Request
+    from worldreel.benchmark.splits.selection import SplitRequest
 
-    _write(split_procedural(Request(size, seed, Format.parse(format), workers), pool), out)
+    _write(split_procedural(SplitRequest(size, seed, Format.parse(format), workers), pool), out)
 
 
 @app.command()
@@ -81,11 +81,11 @@ def videos(
     skip_bad: SkipBad = False,
 ) -> None:
     """From any folder of videos, measured through an annotator."""
-    from worldreel.benchmark.splits.selection import Request
+    from worldreel.benchmark.splits.selection import SplitRequest
     from worldreel.benchmark.splits.videos import split_videos
     from worldreel.data.sets.videos import geometry_named
 
-    request = Request(size, seed, Format.parse(format), workers, skip_bad)
+    request = SplitRequest(size, seed, Format.parse(format), workers, skip_bad)
     _write(split_videos(folder, geometry_named(annotator), request), out)
 
 

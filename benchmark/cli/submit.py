@@ -3,6 +3,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from worldreel.benchmark.cli.score import PluginFiles
+
 
 def pack(
     results: Annotated[Path, Argument(metavar="OUT", help="A folder that `score` or `run` wrote.")],
@@ -25,14 +27,21 @@ def accept(
     ] = None,
     sample: Annotated[int, Option(min=2, help="How many clips to rescore.")] = 5,
     reference: Annotated[Path | None, Option(help="The real clips. Default: the leaderboard's.")] = None,
+    images: Annotated[Path | None, Option(help="The input images. Default: the leaderboard's.")] = None,
+    plugin: PluginFiles = None,
     weights: Annotated[Path | None, Option(help="As for `score`.")] = None,
     annotator: Annotated[str | None, Option(help="As for `score`.")] = None,
 ) -> None:
     """Check a submission, and add it to a leaderboard."""
     from worldreel.benchmark.submissions import accept as accepting
     from worldreel.benchmark.submissions.rescore import Rescoring
+    from worldreel.metrics.plugins import Plugins
 
-    rescoring = Rescoring(videos, reference, sample, weights, annotator) if videos else None
+    rescoring = None
+    if videos:
+        rescoring = Rescoring(
+            videos, reference, images, sample, weights, annotator, Plugins.load(plugin or ())
+        )
     accepted = accepting.accept(file, into, rescoring)
     rescored = f"{accepted.rescored} values agree with the videos" if videos else "no video was rescored"
     print(f"{accepted.folder}: added {', '.join(accepted.methods)}; {rescored}")

@@ -18,16 +18,19 @@ def table(
 ) -> None:
     """Print stored results as tables, with a paragraph that states the protocol."""
     from worldreel.benchmark.results.merging import load_merged
-    from worldreel.benchmark.results.records import View
+    from worldreel.benchmark.results.records import TableView
     from worldreel.benchmark.results.storage import load_results
     from worldreel.benchmark.tables.paragraph import protocol_paragraph
     from worldreel.benchmark.tables.render import as_shown, render, save_tables
+    from worldreel.plumbing.files import locked
     from worldreel.plumbing.progress import note
     from worldreel.plumbing.settings import choices_hint
 
     if save:
         for folder in results:
-            print(*save_tables(load_results(folder), folder), sep="\n")
+            load_results(folder)  # A folder without results gets no lock.
+            with locked(folder):
+                print(*save_tables(load_results(folder), folder), sep="\n")
         return
     merged = load_merged(results)
     named = merged.run.tables
@@ -35,7 +38,7 @@ def table(
         raise InputError(
             f"there is no table {name!r}; " + (choices_hint(name, named) if named else "none is named")
         )
-    view = named[name] if name else View()
+    view = named[name] if name else TableView()
     view = view.model_copy(update={"methods": method or view.methods, "against": against or view.against})
     print(render(merged, format, [view]).replace("\r\n", "\n"), end="")
     if format == "csv":

@@ -30,6 +30,7 @@ class Finding:
     clips: int = 0
     clips_needed: int | None = None
     worst: tuple[ClipChange, ...] = ()
+    digits: int = 0  # That tables print of the metric.
 
     @property
     def place(self) -> str:
@@ -41,7 +42,7 @@ def severity(verdict: Verdict) -> int:
 
 
 @dataclass(frozen=True)
-class Report:
+class GateReport:
     protocol: str
     pairs: dict[str, str]  # Each method's name in the baseline.
     findings: list[Finding]
@@ -49,10 +50,10 @@ class Report:
 
     @property
     def verdict(self) -> Verdict:
-        return max((own.verdict for own in self.findings), key=severity)
+        return max((finding.verdict for finding in self.findings), key=severity)
 
     @property
     def problems(self) -> list[Finding]:
         """Failures first."""
-        found = [own for own in self.findings if own.verdict != "pass"]
-        return sorted(found, key=lambda own: -severity(own.verdict))
+        found = [finding for finding in self.findings if finding.verdict != "pass"]
+        return sorted(found, key=lambda finding: -severity(finding.verdict))

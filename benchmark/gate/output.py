@@ -9,11 +9,10 @@ from xml.etree import ElementTree
 
 from pydantic_core import to_json
 
-from worldreel.benchmark.gate.findings import Finding, Report
+from worldreel.benchmark.gate.findings import Finding, GateReport
 from worldreel.benchmark.tables.layout import printed
 from worldreel.benchmark.tables.markdown import escape, pipe_table
 from worldreel.benchmark.tables.terminal import plain_table
-from worldreel.metrics.catalog import METRICS
 
 _HEADINGS = ["metric", "baseline", "now", "change [95%]", "margin", "verdict"]
 _DETAILED = 12  # GitHub refuses a comment of more than 65,536 characters.
@@ -22,92 +21,99 @@ _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def _number(finding: Finding, value: float) -> str:
-    return "" if math.isnan(value) else f"{value:z.{METRICS[finding.metric].digits + 1}f}"
+    return "" if math.isnan(value) else f"{value:z.{finding.digits + 1}f}"
 
 
 def _change(finding: Finding) -> str:
     if not math.isfinite(finding.change.value):
         return ""
-    return " ".join(printed(finding.change, METRICS[finding.metric].digits + 1, "+")).strip()
+    return " ".join(printed(finding.change, finding.digits + 1, "+")).strip()
 
 
-def _row(own: Finding) -> list[str]:
-    baseline, value, margin = (_number(own, number) for number in (own.baseline, own.value, own.margin))
-    verdict = "pass" if own.verdict == "pass" else f"{own.verdict}: {own.reason}"
-    return [own.metric or "all", baseline, value, _change(own), margin, verdict]
+def _row(finding: Finding) -> list[str]:
+    baseline, value, margin = (
+        _number(finding, number) for number in (finding.baseline, finding.value, finding.margin)
+    )
+    verdict = "pass" if finding.verdict == "pass" else f"{finding.verdict}: {finding.reason}"
+    return [finding.metric or "all", baseline, value, _change(finding), margin, verdict]
 
 
-def _tables(report: Report, findings: list[Finding]) -> list[tuple[str, list[list[str]]]]:
+def _tables(report: GateReport, findings: list[Finding]) -> list[tuple[str, list[list[str]]]]:
     return [
         (
             f"{method}{f' against {old}' if old != method else ''}, split {split}",
             [_HEADINGS, *map(_row, rows)],
         )
-        for (method, split), rows in groupby(findings, lambda own: (own.method, own.split))
+        for (method, split), rows in groupby(findings, lambda finding: (finding.method, finding.split))
         for old in [report.pairs.get(method, method)]
     ]
 
 
-def _headline(report: Report) -> str:
-    counts = Counter(own.verdict for own in report.findings)
-    needed = max((own.clips_needed or 0 for own in report.problems), default=0)
+def _headline(report: GateReport) -> str:
+    counts = Counter(finding.verdict for finding in report.findings)
+    needed = max((finding.clips_needed or 0 for finding in report.problems), default=0)
     tally = f"{counts['pass']} passed, {counts['fail']} failed, {counts['inconclusive']} inconclusive"
     advice = f" About {needed:,} clips would decide." if needed and report.verdict == "inconclusive" else ""
     return f"{report.verdict.upper()}: {tally}.{advice}"
 
 
-def _worst(own: Finding) -> list[str]:
-    return [f"{clip}: {_number(own, old)} → {_number(own, new)}" for clip, old, new in own.worst]
+def _worst(finding: Finding) -> list[str]:
+    return [f"{clip}: {_number(finding, old)} → {_number(finding, new)}" for clip, old, new in finding.worst]
 
 
-def terminal(report: Report) -> str:
+def terminal(report: GateReport) -> str:
     tables = [f"{title}\n{plain_table(rows)}" for title, rows in _tables(report, report.findings)]
     return "\n".join([*tables, *report.notes, _headline(report)]) + "\n"
 
 
-def markdown(report: Report) -> str:
+def markdown(report: GateReport) -> str:
     shown = report.findings
     if len(shown) > _MOST_ROWS:
         kept = set(map(id, report.problems[:_MOST_ROWS]))
-        shown = [own for own in shown if id(own) in kept]
+        shown = [finding for finding in shown if id(finding) in kept]
     blocks = [f"## worldreel check\n\n**{_headline(report)}**"]
     for title, rows in _tables(report, shown):
         escaped = [[escape(cell) for cell in row] for row in rows]
         blocks += [f"### {escape(title)}", pipe_table(escaped, [":--", *["--:"] * 4, ":--"])]
     if hidden := len(report.findings) - len(shown):
         blocks.append(f"{hidden} more rows are left out, passes first.")
-    if detailed := [own for own in report.problems if own.worst][:_DETAILED]:
-        lines = [f"- **{escape(own.place)}**: {escape('; '.join(_worst(own)))}" for own in detailed]
+    if detailed := [finding for finding in report.problems if finding.worst][:_DETAILED]:
+        lines = [
+            f"- **{escape(finding.place)}**: {escape('; '.join(_worst(finding)))}" for finding in detailed
+        ]
         blocks += ["### Worst clips", "\n".join(lines)]
     return "\n\n".join([*blocks, *map(escape, report.notes), f"Protocol {escape(report.protocol)}."]) + "\n"
 
 
-def json(report: Report) -> str:
+def json(report: GateReport) -> str:
     findings = [
-        asdict(own) | {"change": own.change._asdict(), "worst": [clip._asdict() for clip in own.worst]}
-        for own in report.findings
+        asdict(finding)
+        | {"change": finding.change._asdict(), "worst": [clip._asdict() for clip in finding.worst]}
+        for finding in report.findings
     ]
     record = {"verdict": report.verdict, **vars(report), "findings": findings}
     return to_json(record, indent=1, inf_nan_mode="null").decode() + "\n"
 
 
-def junit(report: Report) -> str:
+def junit(report: GateReport) -> str:
     """An inconclusive metric is an error. As a skipped test, it would look like a pass."""
-    counts = Counter(own.verdict for own in report.findings)
+    counts = Counter(finding.verdict for finding in report.findings)
     totals = {"tests": len(report.findings), "failures": counts["fail"], "errors": counts["inconclusive"]}
     root = ElementTree.Element("testsuites")
     suite = ElementTree.SubElement(
         root, "testsuite", {k: str(n) for k, n in totals.items()}, name="worldreel"
     )
-    for own in report.findings:
+    for finding in report.findings:
         case = ElementTree.SubElement(
-            suite, "testcase", classname=f"{own.method}.{own.split}", name=own.metric or "all"
+            suite, "testcase", classname=f"{finding.method}.{finding.split}", name=finding.metric or "all"
         )
-        if own.verdict != "pass":
-            tag = "failure" if own.verdict == "fail" else "error"
-            cells = [f"{heading}: {cell}" for heading, cell in zip(_HEADINGS, _row(own), strict=True) if cell]
-            ElementTree.SubElement(case, tag, type=own.verdict, message=own.reason).text = "\n".join(
-                [*cells, *_worst(own)]
+        if finding.verdict != "pass":
+            tag = "failure" if finding.verdict == "fail" else "error"
+            cells = [
+                f"{heading}: {cell}" for heading, cell in zip(_HEADINGS, _row(finding), strict=True) if cell
+            ]
+            ElementTree.SubElement(case, tag, type=finding.verdict, message=finding.reason).text = "\n".join(
+                [*cells, *_worst(finding)]
             )
     ElementTree.indent(root)
     return _NOT_IN_XML.sub("\ufffd", ElementTree.tostring(root, encoding="unicode")) + "\n"

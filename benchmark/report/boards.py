@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from worldreel.benchmark.results.aggregates import Column, Results
+from worldreel.benchmark.results.aggregates import Results
+from worldreel.benchmark.results.column import Column
+from worldreel.benchmark.results.media import IMAGE, Media, load_media
 from worldreel.benchmark.results.merging import differences, load_all, merge
 from worldreel.benchmark.results.storage import FEATURES
-from worldreel.benchmark.scoring.media import Media, load_media
 from worldreel.errors import InputError
 from worldreel.plumbing.settings import choices_hint
 
@@ -53,18 +54,19 @@ def load_boards(folders: Sequence[Path], against: str | None = None) -> list[Boa
         if (group := next(fitting, None)) is None:
             groups.append(group := [])
         group.append((folder, results))
-    names = [method for group in groups for _, results in group for method in results.methods]
-    if against and against not in names:
-        raise InputError(f"these results have no method {against!r}; {choices_hint(against, names)}")
+    methods = [method for group in groups for _, results in group for method in results.methods]
+    if against and against not in methods:
+        raise InputError(f"these results have no method {against!r}; {choices_hint(against, methods)}")
 
     boards: list[Board] = []
     for group in sorted(groups, key=lambda own: own[0][1].run.quoted is not None):
         merged, renamed = merge(group, lambda folder: folder.resolve().name)  # A site shows no path.
         features = {path.name: path for folder, _ in group for path in (folder / FEATURES).glob("*.npz")}
         media = {
-            (split, own.get(method, method), clip): found
-            for (folder, _), own in zip(group, renamed, strict=True)
-            for (split, method, clip), found in load_media(folder).items()
+            (video.split, names.get(video.method, video.method), video.clip): video
+            for (folder, _), names in zip(group, renamed, strict=True)
+            for video in sorted(load_media(folder), key=lambda video: -video.sample)
+            if video.method != IMAGE
         }
         choices = [against, *(view.against for view in merged.run.tables.values())]
         for split, record in merged.run.splits.items():

@@ -4,19 +4,19 @@ import math
 from dataclasses import dataclass
 
 from worldreel.benchmark.report.boards import Board
+from worldreel.benchmark.results.ranking import static_methods
 from worldreel.benchmark.tables.layout import (
     TITLES,
     Cell,
     column_cells,
     coverage_notes,
     remarks,
-    static_methods,
 )
-from worldreel.metrics.catalog import Metric
+from worldreel.metrics.metric import Metric
 
 
 @dataclass(frozen=True)
-class Row:
+class MethodRow:
     method: str
     origin: str
     tags: list[str]
@@ -27,7 +27,7 @@ class Row:
 class Section:
     title: str
     metrics: list[Metric]
-    rows: list[Row]
+    rows: list[MethodRow]
     notes: list[str]
 
 
@@ -55,7 +55,7 @@ def sections(board: Board) -> list[Section]:
             tags = [tag for tag in remarks(results, method) if tag != "submitted"]
             if any(cell for cell, _ in marked):
                 rows.append(
-                    Row(method, _origin(board, method), tags + ["static"] * (method in static), marked)
+                    MethodRow(method, _origin(board, method), tags + ["static"] * (method in static), marked)
                 )
         notes = coverage_notes(columns, results)
         if absent := [own for own in board.contenders if not any(own in column for column in cells)]:

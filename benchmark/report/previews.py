@@ -2,20 +2,19 @@
 
 from collections.abc import Iterator, Mapping
 from itertools import chain, islice, pairwise
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from worldreel.benchmark.scoring.media import Media
+from worldreel.benchmark.results.media import Media
 from worldreel.errors import InputError
 from worldreel.flow.dis import dis_flow, to_grey, working_size
 from worldreel.media.clip import Clip
-from worldreel.media.folders import scene_beside
 from worldreel.media.resize import resize_flow, resize_image, with_short_side
 from worldreel.media.video import write_video
 from worldreel.metrics.geometry.depth import resize_maps
-from worldreel.plumbing.files import digest, file_digest
+from worldreel.plumbing.files import digest
+from worldreel.plumbing.ledger import Ledger
 from worldreel.plumbing.parallel import DEFAULT_WORKERS, run_each
 from worldreel.plumbing.progress import note
 from worldreel.scene import Scene
@@ -52,27 +51,28 @@ def _panels(clip: Clip, scene: Scene | None, count: int) -> Iterator[np.ndarray]
         yield np.vstack([current[0], flow, *depth[number : number + 1]])
 
 
-def _write(folder: Path, media: Media) -> Preview | None:
-    if not (clip := media.open()):
+def preview_name(media: Media) -> str:
+    """Return the preview's place in the site, from what was recorded when the video was scored."""
+    fps = media.window.format.fps if media.window else media.fps
+    return f"previews/{digest(_VERSION, media.pixel_key, fps, media.scene_digest or False)[:20]}.mp4"
+
+
+def _write(site: Ledger, media: Media) -> Preview | None:
+    path = site.folder / preview_name(media)
+    try:
+        if not path.exists() and (clip := media.open()):
+            with site.writing(preview_name(media)) as partial:
+                panels = _panels(clip, media.scene(), min(clip.format.frames, _MOST_FRAMES))
+                write_video(partial, panels, clip.format.fps, crf=_CRF)
+        format = Clip.open(path).format
+    except InputError:
         return None
-    scene = scene_beside(media.path)
-    key = digest(_VERSION, clip.pixel_key, clip.format.fps, scene.exists() and file_digest(scene))
-    preview = Preview(f"{key[:20]}.mp4", min(clip.format.frames, _MOST_FRAMES), clip.format.fps)
-    if not (folder / preview.file).exists():
-        try:
-            write_video(
-                folder / preview.file, _panels(clip, media.scene(), preview.frames), preview.fps, crf=_CRF
-            )
-        except InputError:
-            return None
-    return preview
+    return Preview(path.name, format.frames, format.fps)
 
 
-def write_previews(media: Mapping[tuple[str, str], Media], folder: Path) -> dict[tuple[str, str], Preview]:
-    """Those that `folder` has already are kept."""
-    if not media:
-        return {}
-    done = run_each(lambda key: _write(folder, media[key]), list(media), DEFAULT_WORKERS, "Previews")
+def write_previews(media: Mapping[tuple[str, str], Media], site: Ledger) -> dict[tuple[str, str], Preview]:
+    """Those that the site has already are kept, even if their videos have gone."""
+    done = run_each(lambda key: _write(site, media[key]), list(media), DEFAULT_WORKERS, "Previews")
     found = {key: preview for key, future in done if (preview := future.result())}
     if gone := len(media) - len(found):
         note(f"{gone} videos have moved or changed since they were scored, and have no preview.")

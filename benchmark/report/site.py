@@ -9,11 +9,11 @@ from worldreel.benchmark.report.boards import Board, load_boards
 from worldreel.benchmark.report.browser import browser_script
 from worldreel.benchmark.report.figures.saving import save_figures
 from worldreel.benchmark.report.leaderboard import sections
-from worldreel.benchmark.results.storage import claim_folders
 from worldreel.benchmark.tables.layout import ARROWS
 from worldreel.benchmark.tables.paragraph import protocol_paragraph
 from worldreel.benchmark.tables.render import render
-from worldreel.plumbing.files import locked, write_text
+from worldreel.plumbing.files import locked
+from worldreel.plumbing.ledger import Ledger
 
 _STATIC = Path(__file__).with_name("static")
 _OURS = (
@@ -33,10 +33,14 @@ def write_site(
     title: str = "Leaderboard",
     against: str | None = None,
     most_clips: int | None = None,
+    real_clips: bool = False,
 ) -> Path:
-    """Returns the first page. With `most_clips`, only that many of each split, the worst, get previews."""
+    """Returns the first page. With `most_clips`, only that many of each split, the worst, get previews.
+
+    Only with `real_clips` does it show the real clips, and the controls that are made from them.
+    """
     boards = load_boards(folders, against)
-    claim_folders(out.parent, [out.name])
+    Ledger(out).require([board.page for board in boards] + [path.name for path in _STATIC.iterdir()])
     pages = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
@@ -48,13 +52,13 @@ def write_site(
         texts = {path.name: path.read_text(encoding="utf-8") for path in _STATIC.iterdir()} | {
             ".nojekyll": ""
         }
-        kept = set()
+        site, kept = Ledger(out), set()
         for board in boards:
             script, previews = (
-                browser_script(board, out / "previews", most_clips) if board.clips else ("", set())
+                browser_script(board, site, most_clips, real_clips) if board.clips else ("", set())
             )
-            figures = save_figures(board, out / "figures")
-            kept |= {f"previews/{name}" for name in previews}
+            figures = save_figures(board, site)
+            kept |= previews
             kept |= {f"figures/{own.stem}.{suffix}" for own in figures for suffix in ("svg", "pdf")}
             texts |= _downloads(board) | {f"data/{board.number}.js": script}
             texts[board.page] = pages.get_template("board.html").render(
@@ -69,11 +73,8 @@ def write_site(
                 has_browser=bool(board.clips)
                 and any(own.metric.kind != "frechet" for own in board.columns.values()),
             )
-        for name, text in texts.items():
-            write_text(out / name, text)
-        for path in (path for pattern in _OURS for path in out.glob(pattern)):
-            if (name := path.relative_to(out).as_posix()) not in kept and name not in texts:
-                path.unlink()
+        site.write(texts)
+        site.remove_all_but({*kept, *texts}, _OURS)
     return out / boards[0].page
 
 

@@ -1,23 +1,19 @@
 """Per-clip records, and the aggregates and comparisons that follow from them."""
 
 import itertools
-from collections.abc import Collection, Iterator
+import math
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from worldreel.benchmark.results.column import Column
 from worldreel.benchmark.results.records import Run
-from worldreel.benchmark.results.statistics import (
-    Estimate,
-    Jackknife,
-    mean_estimate,
-    share_difference,
-    share_estimate,
-)
 from worldreel.errors import InputError
-from worldreel.metrics.catalog import METRICS, STILL_REFERENCE, Metric
+from worldreel.metrics.flags import EXCUSES, ClipValue, Flag
+from worldreel.metrics.metric import Metric
 from worldreel.plumbing.settings import choices_hint
 
 CLIP_COLUMNS = {
@@ -30,68 +26,24 @@ CLIP_COLUMNS = {
     "flag": str,
 }
 _SUMMARY_COLUMNS = [
-    "method",
-    "split",
-    "metric",
-    "value",
-    "low",
-    "high",
-    "n",
-    "protocol",
-    "missing",
-    "flagged",
-    "failed",
+    *("method", "split", "metric", "value", "low", "high", "n"),
+    *("protocol", "missing", "flagged", "failed"),
 ]
-_PAIR_COLUMNS = ["method", "against", "split", "metric", "difference", "low", "high", "p", "n"]
+_PAIR_COLUMNS = ["method", "against", "split", "metric", "difference", "low", "high", "p", "n", "p_corrected"]
 
 
-def _known(values: np.ndarray) -> np.ndarray:
-    return values[~np.isnan(values)]
+@dataclass(frozen=True, eq=False)
+class Results:
+    """The scores of one run, or of several that were joined. Every change gives new results."""
 
-
-@dataclass(frozen=True)
-class Column:
-    """One metric on one split, on the clips where all ranked methods have a value. Others may have NaN."""
-
-    split: str
-    metric: Metric
-    clips: list[str]
-    methods: dict[str, np.ndarray | Jackknife]
-    missing: dict[str, int]  # Clips on which the method itself has no value.
-    partial: dict[str, int]  # Clips on which only some of its samples have one.
-    flagged: dict[str, int]
-    trivial: frozenset[str] = frozenset()  # Methods whose reference mostly stands still, which any path fits.
+    run: Run
+    _clips: pd.DataFrame
+    order: tuple[str, ...] = ()  # Of the methods, if not the run's.
 
     @property
-    def n(self) -> int:
-        return len(self.clips)
-
-    def count(self, method: str, against: str | None = None) -> int:
-        values = self.methods[method]
-        return (
-            self.n if isinstance(values, Jackknife) else len(_known(values - self.methods[against or method]))
-        )
-
-    def estimate(self, method: str) -> Estimate:
-        values = self.methods[method]
-        if isinstance(values, Jackknife):
-            estimate = values.estimate()
-        else:
-            estimate = (share_estimate if self.metric.kind == "share" else mean_estimate)(_known(values))
-        return estimate.within(0, self.metric.most)
-
-    def difference(self, method: str, against: str) -> Estimate:
-        difference = self.methods[method] - self.methods[against]
-        if isinstance(difference, Jackknife):
-            return difference.estimate()
-        return (share_difference if self.metric.kind == "share" else mean_estimate)(_known(difference))
-
-
-@dataclass(frozen=True)
-class Results:
-    run: Run
-    clips: pd.DataFrame
-    order: tuple[str, ...] = ()  # Of the methods, if not the run's.
+    def clips(self) -> pd.DataFrame:
+        """One row for each value of each sample. Editing it leaves the results as they are."""
+        return self._clips.copy(deep=False)
 
     @property
     def methods(self) -> list[str]:
@@ -99,48 +51,95 @@ class Results:
         return list(self.order or dict.fromkeys(listed))
 
     def only(self, methods: Collection[str]) -> Results:
-        """These methods in this order, compared on the clips that they share."""
+        """Return the results of these methods, in this order."""
         if unknown := sorted(set(methods) - set(self.methods)):
             hint = choices_hint(unknown[0], self.methods)
             raise InputError(f"these results have no method {unknown[0]!r}; {hint}")
-        splits = {
-            name: split.model_copy(
-                update={
-                    "methods": {m: split.methods[m] for m in methods if m in split.methods},
-                    "failed": {m: clips for m, clips in split.failed.items() if m in methods},
-                }
-            )
-            for name, split in self.run.splits.items()
-        }
-        distances = [own for own in self.run.distances if own.method in methods]
-        run = self.run.model_copy(update={"splits": splits, "distances": distances})
-        return Results(run, self.clips[self.clips["method"].isin(methods)], tuple(dict.fromkeys(methods)))
+        return replace(
+            self.renamed({method: method for method in methods}), order=tuple(dict.fromkeys(methods))
+        )
+
+    def renamed(self, names: Mapping[str, str]) -> Results:
+        """Return the results of the methods in `names`, under their new names."""
+
+        def kept[Value](by_method: Mapping[str, Value]) -> dict[str, Value]:
+            return {new: by_method[old] for old, new in names.items() if old in by_method}
+
+        run = self.run.but(
+            splits={
+                name: split.but(
+                    methods=kept(split.methods), failed=kept(split.failed), copies=kept(split.copies)
+                )
+                for name, split in self.run.splits.items()
+            },
+            distances=[
+                cell.but(method=names[cell.method]) for cell in self.run.distances if cell.method in names
+            ],
+            controls=[names[method] for method in self.run.controls if method in names],
+            settings=kept(self.run.settings),
+            readings=kept(self.run.readings),
+            submitted_by=kept(self.run.submitted_by),
+        )
+        clips = self._clips[self._clips["method"].isin(list(names))]
+        return Results.of(run, clips.assign(method=clips["method"].map(names).astype(str)))
+
+    def without(self, metrics: Collection[str]) -> Results:
+        run = self.run.but(
+            protocol=self.run.protocol.only(self.run.protocol.metrics.keys() - set(metrics)),
+            distances=[cell for cell in self.run.distances if cell.metric not in metrics],
+        )
+        return Results.of(run, self._clips[~self._clips["metric"].isin(list(metrics))])
 
     def on_split(self, name: str) -> Results:
-        distances = [own for own in self.run.distances if own.split == name]
-        run = self.run.model_copy(update={"splits": {name: self.run.splits[name]}, "distances": distances})
-        return Results(run, self.clips[self.clips["split"] == name])
+        distances = [cell for cell in self.run.distances if cell.split == name]
+        run = self.run.but(splits={name: self.run.splits[name]}, distances=distances)
+        return Results.of(run, self._clips[self._clips["split"] == name])
 
-    def set_aside(self, split: str) -> set[str]:
-        """Controls and incomplete methods. They are not ranked, and take no clips away from the others."""
-        return {*self.run.controls, *self.run.splits[split].failed}
+    @classmethod
+    def of(cls, run: Run, clips: pd.DataFrame) -> Results:
+        """Return results whose record counts these rows."""
+        return cls(run.but(clip_records=len(clips)), clips)
+
+    def metric(self, name: str) -> Metric:
+        metric = self.run.known_metrics[name]
+        return (
+            replace(metric, kind="mean", digits=self.run.quoted.digits[name]) if self.run.quoted else metric
+        )
+
+    def originals(self, split: str, method: str) -> pd.Series:
+        """Return, for each clip, the number of the method's first clip that has the same pixels."""
+        record = self.run.splits[split]
+        copies = record.copies.get(method, {})
+        return pd.Series(
+            pd.factorize(pd.Series([copies.get(clip, clip) for clip in record.clips]))[0], record.clips
+        )
 
     @cached_property
     def by_clip(self) -> pd.DataFrame:
         """By split, metric, method and clip. Samples are averaged first, so that each clip counts once.
 
-        `solved` is the share of samples with a value. `is_broken` marks a lack without a stated cause.
+        `solved` is the share of samples with a value, and `is_broken` marks a lack without a stated cause.
+        Each flag that occurs has a column.
         """
-        value, flag = self.clips["value"], self.clips["flag"]
-        marked = self.clips.assign(
-            solved=value.notna(),
-            is_flagged=(flag != "") & value.notna(),
-            is_still=flag.str.contains(STILL_REFERENCE, regex=False) & value.notna(),
-            is_broken=np.isinf(value) | (value.isna() & (flag == "")),
+        value, remark = self._clips["value"], self._clips["flag"]
+        flags = {text: ClipValue.stored(math.nan, text).flags for text in remark.unique()}
+        occurring = {*itertools.chain(*flags.values()), Flag.STILL_REFERENCE}
+        marks = {
+            flag: remark.isin([text for text in flags if flag in flags[text]])
+            for flag in Flag
+            if flag in occurring
+        }
+        is_excused = remark.isin([text for text in flags if EXCUSES.intersection(flags[text])])
+        marked = {
+            "is_flagged": (remark != "") & value.notna(),
+            "is_broken": np.isinf(value) | (value.isna() & (remark == "")),
+            "is_lacking": value.isna() & ~is_excused,
+            **{str(flag): mark for flag, mark in marks.items()},
+        }
+        grouped = self._clips.assign(solved=value.notna(), **marked).groupby(
+            ["split", "metric", "method", "clip"]
         )
-        marks = dict.fromkeys(("is_flagged", "is_still", "is_broken"), "any")
-        grouped = marked.groupby(["split", "metric", "method", "clip"])
-        return grouped.agg({"value": "mean", "solved": "mean", **marks})
+        return grouped.agg({"value": "mean", "solved": "mean", **dict.fromkeys(marked, "any")})
 
     @cached_property
     def columns(self) -> dict[tuple[str, str], Column]:
@@ -148,38 +147,55 @@ class Results:
         found = {
             (column.split, column.metric.name): column for column in (*self._means(), *self._distances())
         }
-        return {key: found[key] for key in itertools.product(self.run.splits, METRICS) if key in found}
+        return {
+            key: found[key]
+            for key in itertools.product(self.run.splits, self.run.known_metrics)
+            if key in found
+        }
 
-    def _metric(self, name: str) -> Metric:
-        if self.run.quoted:
-            return replace(METRICS[name], kind="mean", digits=self.run.quoted.digits[name])
-        return METRICS[name]
+    @cached_property
+    def _originals(self) -> dict[str, dict[str, np.ndarray]]:
+        return {
+            name: {method: self.originals(name, method).to_numpy() for method in split.methods}
+            for name, split in self.run.splits.items()
+        }
 
     def _means(self) -> Iterator[Column]:
         for (split, metric), rows in self.by_clip.groupby(level=["split", "metric"]):
-            table = rows["value"].droplevel(["split", "metric"]).unstack("method")
-            ranked = table.drop(columns=list(self.set_aside(str(split))), errors="ignore")
-            shared = table.loc[ranked.dropna(axis="columns", how="all").dropna().index].dropna(how="all")
-            solved = rows["solved"]
+            clips, solved = self.run.splits[str(split)].clips, rows["solved"]
+            table = rows.droplevel(["split", "metric"])
+            values = table["value"].unstack("method").reindex(clips)
+            is_still, is_lacking = (
+                table[mark].unstack("method", fill_value=absent).reindex(clips, fill_value=absent)
+                for mark, absent in ((str(Flag.STILL_REFERENCE), False), ("is_lacking", True))
+            )
+            # Any path fits a still reference, so such clips show only where a method has no others.
+            telling = values.mask(is_still)
             marked = rows.assign(is_missing=solved == 0, is_partial=solved.between(0, 1, "neither"))
             counts = marked.groupby(level="method").sum()
             yield Column(
                 str(split),
-                self._metric(str(metric)),
-                list(shared.index),
-                {method: shared[method].to_numpy() for method in table.columns},
+                self.metric(str(metric)),
+                clips,
+                {
+                    method: (telling if telling[method].count() else values)[method].to_numpy()
+                    for method in values.columns
+                },
+                self._originals[str(split)],
+                {method: is_lacking[method].to_numpy() for method in values.columns},
                 dict(counts["is_missing"]),
                 dict(counts["is_partial"]),
                 dict(counts["is_flagged"]),
-                frozenset(counts.index[2 * counts["is_still"] > table.count()[counts.index]]),
+                {flag: dict(counts[flag]) for flag in Flag if flag in counts and counts[flag].any()},
+                frozenset(values.columns[2 * telling.count() < values.count()]),
             )
 
     def _distances(self) -> Iterator[Column]:
-        for split, metric in {(own.split, own.metric) for own in self.run.distances}:
-            cells = [own for own in self.run.distances if (own.split, own.metric) == (split, metric)]
-            clips = self.run.splits[split].clips
+        for split, metric in {(cell.split, cell.metric) for cell in self.run.distances}:
+            cells = [cell for cell in self.run.distances if (cell.split, cell.metric) == (split, metric)]
+            clips, originals = self.run.splits[split].clips, self._originals[split]
             yield Column(
-                split, METRICS[metric], clips, {own.method: own.jackknife for own in cells}, {}, {}, {}
+                split, self.metric(metric), clips, {cell.method: cell.jackknife for cell in cells}, originals
             )
 
     @property
@@ -187,12 +203,8 @@ class Results:
         """One row a cell. A metric that does not apply to a method has none."""
         rows = [
             (
-                *(
-                    method,
-                    *key,
-                    *column.estimate(method)[:3],
-                    None if self.run.quoted else column.count(method),
-                ),
+                *(method, *key, *column.estimate(method)[:3]),
+                None if self.run.quoted else column.count(method),
                 *(self.run.protocol.label, column.missing.get(method, 0), column.flagged.get(method, 0)),
                 len(self.run.splits[column.split].failed.get(method, ())),
             )
@@ -204,11 +216,12 @@ class Results:
 
     @property
     def comparisons(self) -> pd.DataFrame:
-        """The paired difference `method - against`, for every two methods."""
+        """The paired difference `method - against` of every two methods, with p corrected for all pairs."""
         rows = [
-            (*pair, *key, *column.difference(*pair), count)
+            (*pair, *key, *difference, count, min(difference.p * math.comb(len(column.methods), 2), 1))
             for key, column in self.columns.items()
-            for pair in itertools.combinations([m for m in self.methods if m in column.methods], 2)
+            for pair in itertools.combinations([name for name in self.methods if name in column.methods], 2)
             if (count := column.count(*pair))
+            for difference in [column.difference(*pair)]
         ]
         return pd.DataFrame(rows, columns=_PAIR_COLUMNS)

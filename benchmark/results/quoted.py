@@ -1,12 +1,13 @@
 """Figures that a publication printed. They form results of their own, which join no measured run."""
 
+from collections import defaultdict
 from decimal import Decimal
 from pathlib import Path
 
 import pandas as pd
 
 from worldreel.benchmark.results.aggregates import CLIP_COLUMNS, Results
-from worldreel.benchmark.results.records import ProtocolRecord, Quotation, Run, SplitRecord, View
+from worldreel.benchmark.results.records import ProtocolRecord, Quotation, Run, SplitRecord, TableView
 from worldreel.errors import InputError
 from worldreel.metrics.catalog import METRICS
 from worldreel.plumbing.files import digest
@@ -22,19 +23,16 @@ class _Figures(Settings):
 class _File(Settings):
     source: str
     figures: list[_Figures]
-    tables: dict[str, View] = {}  # noqa: RUF012
+    tables: dict[str, TableView] = {}
 
 
 def load_quoted(path: Path) -> Results:
     file = _File.checked(path, read_toml(path))
     rows, digits = [], dict.fromkeys(METRICS, 0)
-    splits: dict[str, SplitRecord] = {}
+    methods: dict[str, dict[str, str]] = defaultdict(dict)  # By split.
     for block in file.figures:
-        split = splits.setdefault(
-            block.split, SplitRecord(clips=[""], formats=[], fitted=[], digests={}, methods={})
-        )
         for method, printed in block.rows.items():
-            split.methods[method] = ""
+            methods[block.split][method] = ""
             try:
                 for metric, text in zip(block.metrics, printed.split(), strict=True):
                     digits[metric] = max(digits[metric], -int(Decimal(text).as_tuple().exponent))
@@ -50,7 +48,10 @@ def load_quoted(path: Path) -> Results:
         created="",
         versions={},
         protocol=protocol,
-        splits=splits,
+        splits={
+            name: SplitRecord(clips=[""], formats=[], fitted=[], digests={}, methods=listed)
+            for name, listed in methods.items()
+        },
         clip_records=len(rows),
         distances=[],
         notes=[],

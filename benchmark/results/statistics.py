@@ -10,6 +10,7 @@ from scipy import special
 
 ALPHA = 0.05
 JACKKNIFE_GROUPS = 10
+FEWEST_CLIPS = 16  # Different ones, for a Fréchet distance to be ranked and for the gate to pass a change.
 
 
 class Estimate(NamedTuple):
@@ -30,6 +31,22 @@ def _student(value: float, variance: float, freedom: int) -> Estimate:
     margin = error * special.stdtrit(freedom, 1 - ALPHA / 2)
     p = 2 * special.stdtr(freedom, -abs(value) / error) if error else float(value == 0)
     return Estimate(value, float(value - margin), float(value + margin), float(p))
+
+
+def corrected_level(comparisons: int) -> float:
+    """Return the level for each of several tests at which any of them errs in at most 5% (Bonferroni)."""
+    return ALPHA / max(comparisons, 1)
+
+
+def independent(values: np.ndarray, originals: np.ndarray) -> np.ndarray:
+    """Return one value for each set of copies, where `originals` names each clip's set.
+
+    They have the mean of `values`, and their standard error is the cluster-robust one.
+    """
+    _, sets = np.unique(originals, return_inverse=True)
+    if not len(values) or (count := sets.max() + 1) == len(values):
+        return values
+    return values.mean() + np.bincount(sets, values - values.mean()) * count / len(values)
 
 
 def mean_estimate(values: np.ndarray) -> Estimate:
@@ -92,7 +109,8 @@ class Jackknife:
         one_out, two_out = np.subtract(self.one_out, other.one_out), np.subtract(self.two_out, other.two_out)
         return Jackknife(self.whole - other.whole, one_out.tolist(), two_out.tolist())
 
-    def estimate(self) -> Estimate:
+    def estimate(self, distinct_share: float = 1) -> Estimate:
+        """`distinct_share` is the share of the clips that are no copies. The others narrow nothing."""
         groups, one_out = len(self.one_out), np.array(self.one_out)
         if not groups:
             return Estimate(self.whole)
@@ -104,7 +122,7 @@ class Jackknife:
                 one_out + np.roll(one_out, -1)
             )
             variance = max(variance - pair_effects.var(ddof=1) * (groups - 1) / (2 * groups), variance / 2)
-        return _student(self.whole, float(variance), groups - 1)
+        return _student(self.whole, float(variance) / distinct_share, groups - 1)
 
 
 def group_count(clips: int) -> int:

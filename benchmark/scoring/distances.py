@@ -1,9 +1,10 @@
 """Fréchet distances between each method and the real clips, with what their intervals need."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import astuple, replace
-from pathlib import Path
+from collections.abc import Callable, Sequence
+from dataclasses import astuple
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -11,14 +12,11 @@ from worldreel.benchmark.results.records import Distance
 from worldreel.benchmark.results.statistics import Jackknife, group_count
 from worldreel.benchmark.scoring.cases import Case
 from worldreel.benchmark.scoring.features import FeatureStore
+from worldreel.benchmark.scoring.plan import Plan
+from worldreel.metrics.metric import Metric
 from worldreel.metrics.recipe import Recipe
-from worldreel.plumbing.files import Arrays, digest, remembered, write_arrays
-from worldreel.plumbing.npz import read_arrays
-
-
-def as_real(case: Case) -> Case:
-    """The case's real clip, in the place of a generated one."""
-    return replace(case, clips={"video": case.clips["reference"]}, scenes={})
+from worldreel.plumbing.files import Arrays, digest, remembered
+from worldreel.plumbing.progress import progress_bar
 
 
 def evenly_sampled(cases: Sequence[Case]) -> list[Case]:
@@ -30,42 +28,57 @@ def evenly_sampled(cases: Sequence[Case]) -> list[Case]:
         case
         for by_method in samples.values()
         for fewest in [min(map(len, by_method.values()))]
-        for own in by_method.values()
-        for case in own[:fewest]
+        for of_method in by_method.values()
+        for case in of_method[:fewest]
     ]
 
 
-def distance(recipe: Recipe, cases: Sequence[Case], store: FeatureStore, folder: Path) -> Distance:
-    """For one method on one split. The rows of both sides are left in `folder`."""
-    real = list({case.clip: as_real(case) for case in cases}.values())
-    files = [_save_rows(recipe, side, store, folder) for side in (cases, real)]
-    key = digest(files, recipe.ddof, group_count(len(real)))
-    replicates = remembered(
-        "distances",
-        key,
-        lambda: astuple(jackknife(*(read_arrays(folder / file) for file in files), ddof=recipe.ddof)),
-    )
-    return Distance(
-        split=cases[0].split,
-        method=cases[0].method,
-        metric=recipe.name,
-        jackknife=Jackknife(*replicates),
-        generated=files[0],
-        real=files[1],
-    )
+def distances(plan: Plan, store: FeatureStore) -> tuple[list[Distance], dict[str, Callable[[], Arrays]]]:
+    """Return each complete method's distances, and by file name the feature rows behind them."""
+    by_method = defaultdict(list)
+    for case in evenly_sampled(plan.cases):
+        by_method[case.split, case.method].append(case)
+    cells = [
+        (metric, recipe, cases)
+        for metric, recipe in plan.recipes.items()
+        if metric.kind == "frechet"
+        for (split, _), cases in by_method.items()
+        if len({case.clip for case in cases}) == len(plan.clips[split])
+    ]
+    found: list[Distance] = []
+    rows: dict[str, Callable[[], Arrays]] = {}
+    with progress_bar("Fréchet distances", len(cells)) as advance:
+        for metric, recipe, cases in cells:
+            real = list({case.clip: case.as_real() for case in cases}.values())
+            files = [_file_name(metric, recipe, side, store) for side in (cases, real)]
+            sides = [partial(_rows, recipe, side, store) for side in (cases, real)]
+            key = digest(files, recipe.ddof, group_count(len(real)))
+            replicates = Jackknife(*remembered("distances", key, partial(_replicates, sides, recipe)))
+            place = {"split": cases[0].split, "method": cases[0].method, "metric": metric.name}
+            found.append(Distance(**place, jackknife=replicates, generated=files[0], real=files[1]))
+            rows |= dict(zip(files, sides, strict=True))
+            advance()
+    return found, rows
 
 
-def _save_rows(recipe: Recipe, cases: Sequence[Case], store: FeatureStore, folder: Path) -> str:
+def _file_name(metric: Metric, recipe: Recipe, cases: Sequence[Case], store: FeatureStore) -> str:
     keys = [(case.clip, [store.key(feature, case) for feature in recipe.features]) for case in cases]
-    name = f"{recipe.name}-{digest(recipe.version, keys)[:24]}.npz"
-    if not (folder / name).exists():
-        rows = [
-            recipe.formula(case.video.format, *(store.read(feature, case) for feature in recipe.features))
-            for case in cases
-        ]
-        clips = np.repeat([case.clip for case in cases], [len(own) for own in rows])
-        write_arrays(folder / name, {"clip": clips, "features": np.concatenate(rows)})
-    return name
+    return f"{metric.name}-{digest(recipe.version, keys)[:24]}.npz"
+
+
+def _rows(recipe: Recipe, cases: Sequence[Case], store: FeatureStore) -> Arrays:
+    rows = [
+        recipe.formula(case.video.format, *(store.read(feature, case) for feature in recipe.features))
+        for case in cases
+    ]
+    return {
+        "clip": np.repeat([case.clip for case in cases], list(map(len, rows))),
+        "features": np.concatenate(rows),
+    }
+
+
+def _replicates(sides: Sequence[Callable[[], Arrays]], recipe: Recipe) -> tuple[Any, ...]:
+    return astuple(jackknife(*(side() for side in sides), ddof=recipe.ddof or 0))
 
 
 def jackknife(*sides: Arrays, ddof: int) -> Jackknife:

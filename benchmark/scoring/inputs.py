@@ -1,60 +1,48 @@
-"""Finding and opening everything that a scoring run reads."""
+"""All that a scoring run reads, by split and clip, and finding it in folders or in their like in memory."""
 
 import os
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from worldreel.benchmark.scoring.options import ScoreOptions
+from worldreel.benchmark.scoring.videos import Video, Videos, open_all
 from worldreel.benchmark.splits.manifest import Entry, Split, read_manifest
 from worldreel.errors import Faults, InputError
 from worldreel.media.folders import clip_id, find_clips, find_images
-from worldreel.media.samples import Samples, clips_named_by, match_samples
-from worldreel.plumbing.parallel import SCORING_THREADS
+from worldreel.media.samples import clips_named_by, lost_samples, match_samples
+from worldreel.plumbing.files import is_litter
 from worldreel.plumbing.text import some
 
 WHOLE_SPLIT = "all"
+_SHARED_HINT = "--shared scores only the clips that all have"
+_Found = Mapping[str, Path | Video]  # By name. A path is not opened yet.
 
 
 @dataclass(frozen=True)
-class SplitFiles:
-    """The files of one split. `reference` and `images` are by clip, and empty if not given."""
+class SplitInputs:
+    """The videos of one split. `reference` and `images` are by clip, and empty if not given."""
 
     split: Split
-    methods: dict[str, Samples]
-    reference: dict[str, Path]
-    images: dict[str, Path]
+    methods: dict[str, dict[str, dict[int, Video]]]  # By method, clip and sample.
+    reference: dict[str, Video] = field(default_factory=dict)
+    images: dict[str, Video] = field(default_factory=dict)
 
 
-def find_inputs(
-    folders: Sequence[Path], options: ScoreOptions, faults: Faults, notes: list[str]
-) -> list[SplitFiles]:
+@dataclass(frozen=True)
+class Inputs:
+    splits: list[SplitInputs]
+    faults: tuple[str, ...] = ()  # Planning reports these together with its own.
+    notes: tuple[str, ...] = ()
+
+
+def named_folders(folders: Sequence[Path]) -> dict[str, Path]:
+    """Name each method after its folder."""
     names = [clip_id(Path(os.path.normpath(folder.absolute())).name) for folder in folders]
-    faults += _repeated(names, "method folders")
-    if not folders:
-        faults.append("name at least one method folder")
-    splits = []
-    for path in options.splits:
-        with faults.collect():
-            splits.append(read_manifest(path))
-    faults += _repeated([split.name for split in splits], "manifests")
-    if options.splits:
-        listed = {clip for split in splits for clip in split.clips}
-        return [
-            _files_of(split, dict(zip(names, folders, strict=True)), listed, options, faults, notes)
-            for split in splits
-        ]
-
-    reference = find_clips(options.reference, faults) if options.reference else {}
-    images = find_images(options.images, faults) if options.images else {}
-    clips = set(reference or images)
-    if not clips:
-        found = [find_clips(folder, faults) for folder in folders]
-        clips = clips.union(*map(clips_named_by, found))
-    whole = Split(WHOLE_SPLIT, {clip: Entry() for clip in sorted(clips)})
-    return [_files_of(whole, dict(zip(names, folders, strict=True)), clips, options, faults, notes)]
+    Faults(_repeated(names, "method folders")).raise_if_any()
+    return dict(zip(names, folders, strict=True))
 
 
 def _repeated(names: list[str], kind: str) -> list[str]:
@@ -65,69 +53,176 @@ def _repeated(names: list[str], kind: str) -> list[str]:
     ]
 
 
-def _files_of(
-    split: Split,
-    folders: dict[str, Path],
-    listed: set[str],
-    options: ScoreOptions,
-    faults: Faults,
-    notes: list[str],
-) -> SplitFiles:
-    def place(folder: Path) -> Path:
-        """Splits may share one folder, or each have a subfolder of its name."""
-        return folder / split.name if options.splits and (folder / split.name).is_dir() else folder
-
-    def require[Opened](
-        found: dict[str, Opened], folder: Path, kind: str, excused: Collection[str] = ()
-    ) -> dict[str, Opened]:
-        lacking = [clip for clip in split.clips if clip not in found and clip not in excused]
-        faults.extend(f"{folder}: no {kind} for clip {clip!r}" for clip in lacking)
-        return {clip: found[clip] for clip in split.clips if clip in found}
-
-    methods = {}
-    for method, folder in folders.items():
-        if files := find_clips(place(folder), faults):
-            samples, strays = match_samples(files, listed)
-            methods[method] = require(samples, place(folder), "video", options.failed.get(method, ()))
-            if not options.splits:
-                source = options.reference or options.images or "the other methods"
-                faults.extend(
-                    f"{path}: extra; it matches no clip of {source}, or repeats one" for path in strays
-                )
-            elif strays:
-                notes.append(
-                    f"{method}: left out, as no split lists them: {some(path.name for path in strays)}"
-                )
-    reference, images = {}, {}
-    if options.reference and (found := _real_clips(split, place(options.reference), faults)):
-        reference = require(found, place(options.reference), "real clip")
-    if options.images and (found := find_images(place(options.images), faults)):
-        images = require(found, place(options.images), "input image")
-    return SplitFiles(split, methods, reference, images)
+def find_inputs(methods: Mapping[str, Videos], options: ScoreOptions) -> Inputs:
+    if not methods:
+        raise InputError("name at least one method folder")
+    search, manifests = _Search(methods, options), []
+    for path in options.splits:
+        with search.faults.collect():
+            manifests.append(read_manifest(path))
+    search.faults += _repeated([split.name for split in manifests], "manifests")
+    listed = {clip for split in manifests for clip in split.clips}
+    splits = (
+        [search.inputs_of(split, listed) for split in manifests]
+        if options.splits
+        else [search.inputs_of(None)]
+    )
+    if strays := options.prompts.keys() - {clip for inputs in splits for clip in inputs.split.clips}:
+        search.notes.append(f"These prompts are of no clip that is scored: {some(sorted(strays))}.")
+    return Inputs(splits, tuple(search.faults), tuple(search.notes))
 
 
-def _real_clips(split: Split, folder: Path, faults: Faults) -> dict[str, Path]:
-    """From the data set's root by the manifest's paths, or else from a folder of clips by name."""
-    in_root = {clip: folder / entry.video for clip, entry in split.clips.items() if entry.video}
-    return {clip: path for clip, path in in_root.items() if path.exists()} or find_clips(folder, faults)
+class _Search:
+    def __init__(self, methods: Mapping[str, Videos], options: ScoreOptions) -> None:
+        self.methods, self.options, self.faults = methods, options, Faults()
+        self.notes: list[str] = []
+
+    def inputs_of(self, manifest: Split | None, listed: Collection[str] = ()) -> SplitInputs:
+        """Match the videos to a manifest's clips, or else to those of the real clips, images or methods."""
+        places = {method: _within(videos, manifest) for method, videos in self.methods.items()}
+        found = {method: self._clips(videos) for method, videos in places.items()}
+        real_place, image_place = (
+            _within(videos, manifest) for videos in (self.options.reference or {}, self.options.images or {})
+        )
+        reference = self._real_clips(real_place, manifest)
+        images = find_images(image_place, self.faults) if isinstance(image_place, Path) else image_place
+        known = listed or set(reference or images)
+        if not listed and (self.options.shared or not known):
+            unknown = (match_samples(videos, known)[1] for videos in found.values())
+            known = set(known).union(*map(clips_named_by, unknown))
+        split = manifest or Split(WHOLE_SPLIT, {clip: Entry() for clip in sorted(known)})
+
+        # By holder: what it lacks of the split's clips, each with its fault.
+        lacks: dict[str, dict[str, str]] = {}
+        samples = {}
+        for method in filter(found.get, found):
+            place = places[method] if isinstance(places[method], Path) else method
+            samples[method] = self._samples(method, found[method], known, split)
+            lacks[method] = {
+                clip: f"{place}: no video for clip {clip!r}"
+                for clip in split.clips
+                if clip not in samples[method]
+            }
+            lost = lost_samples(samples[method])
+            if 2 * len(lost) < len(samples[method]):
+                lacks[method] |= {
+                    clip: f"{place}: no {some(names)}, a sample that most clips have"
+                    for clip, names in lost.items()
+                }
+            elif lost:
+                self.notes.append(f"{method}: these clips have fewer samples than others: {some(lost)}.")
+        for kind, source, videos in (
+            ("real clip", real_place, reference),
+            ("input image", image_place, images),
+        ):
+            place = source if isinstance(source, Path) else f"the {kind}s"
+            lacks[f"the {kind}s"] = {
+                clip: f"{place}: no {kind} for clip {clip!r}"
+                for clip in split.clips
+                if videos and clip not in videos
+            }
+        split = self._without_lacking(split, lacks)
+        return self._opened(split, samples, reference, images)
+
+    def _clips(self, videos: Videos) -> _Found:
+        if not isinstance(videos, Path):
+            return videos
+        found = find_clips(videos, self.faults)
+        scenes = (path for path in videos.glob("*.npz", case_sensitive=False) if not is_litter(path))
+        if strays := sorted(path.name for path in scenes if found and clip_id(path.stem) not in found):
+            self.notes.append(f"{videos.name}: not read, as no video has their names: {some(strays)}")
+        return found
+
+    def _real_clips(self, videos: Videos, manifest: Split | None) -> _Found:
+        """Find them in the data set's root by the manifest's paths, or else by name."""
+        if manifest and isinstance(videos, Path):
+            in_root = {clip: videos / entry.video for clip, entry in manifest.clips.items() if entry.video}
+            if present := {clip: path for clip, path in in_root.items() if path.exists()}:
+                return present
+        return self._clips(videos)
+
+    def _samples(
+        self, method: str, found: _Found, known: Collection[str], split: Split
+    ) -> dict[str, dict[int, Path | Video]]:
+        samples, strays = match_samples(found, known)
+        places = [video if isinstance(video := found[name], Path) else video.clip.path for name in strays]
+        if not self.options.splits:
+            source = (
+                "the real clips"
+                if self.options.reference
+                else "the images"
+                if self.options.images
+                else "the other methods"
+            )
+            self.faults += [
+                f"{place}: extra; it matches no clip of {source}, or repeats one ({_SHARED_HINT})"
+                for place in places
+            ]
+        elif strays:
+            self.notes.append(
+                f"{method}: left out, as no split lists them: {some(place.name for place in places)}"
+            )
+        return {clip: samples[clip] for clip in split.clips if clip in samples}
+
+    def _without_lacking(self, split: Split, lacks: dict[str, dict[str, str]]) -> Split:
+        lacking = {clip for clips in lacks.values() for clip in clips}
+        if lacking and not self.options.shared:
+            self.faults += [
+                f"{fault} ({_SHARED_HINT})" for clips in lacks.values() for fault in clips.values()
+            ]
+        elif lacking:
+            causes = "; ".join(f"{holder}: no {some(clips)}" for holder, clips in lacks.items() if clips)
+            self.notes.append(
+                f"Left out of the split {split.name!r}, as not all have them: "
+                f"{len(lacking)} of {len(split.clips)} clips ({causes})."
+            )
+            self.faults += [f"no clip of the split {split.name!r} is shared ({causes})"] * (
+                len(lacking) == len(split.clips)
+            )
+            split = Split(
+                split.name, {clip: entry for clip, entry in split.clips.items() if clip not in lacking}
+            )
+        prompts = self.options.prompts
+        return Split(
+            split.name,
+            {
+                clip: replace(entry, prompt=prompts.get(clip, entry.prompt))
+                for clip, entry in split.clips.items()
+            },
+        )
+
+    def _opened(
+        self,
+        split: Split,
+        samples: dict[str, dict[str, dict[int, Path | Video]]],
+        reference: _Found,
+        images: _Found,
+    ) -> SplitInputs:
+        def of_split[Value](by_clip: Mapping[str, Value]) -> dict[str, Value]:
+            return {clip: by_clip[clip] for clip in split.clips if clip in by_clip}
+
+        groups: list[Mapping[Any, Path | Video]] = [
+            videos for clips in samples.values() for videos in of_split(clips).values()
+        ]
+        wanted = [
+            video for videos in (*groups, of_split(reference), of_split(images)) for video in videos.values()
+        ]
+        opened = open_all(
+            wanted, lambda video: Video.open(video) if isinstance(video, Path) else video, self.faults
+        )
+
+        def sound[Key](videos: Mapping[Key, Path | Video]) -> dict[Key, Video]:
+            return {key: opened[video] for key, video in videos.items() if video in opened}
+
+        methods = {
+            method: {clip: sound(videos) for clip, videos in of_split(clips).items()}
+            for method, clips in samples.items()
+        }
+        return SplitInputs(split, methods, sound(of_split(reference)), sound(of_split(images)))
 
 
-def open_all[Opened](
-    paths: Iterable[Path], open_one: Callable[[Path], Opened], faults: Faults
-) -> dict[Path, Opened]:
-    """Hashing and demuxing release the interpreter, so files are opened side by side."""
-
-    def attempt(path: Path) -> Opened | InputError:
-        try:
-            return open_one(path)
-        except InputError as error:
-            return error
-
-    unique, opened = list(dict.fromkeys(paths)), {}
-    with ThreadPoolExecutor(SCORING_THREADS) as pool:
-        for path, outcome in zip(unique, pool.map(attempt, unique), strict=True):
-            if isinstance(outcome, InputError):
-                faults.extend(outcome.faults)
-            else:
-                opened[path] = outcome
-    return opened
+def _within(videos: Videos, manifest: Split | None) -> Videos:
+    """Splits may share one folder, or each have a subfolder of its name."""
+    if manifest and isinstance(videos, Path) and (videos / manifest.name).is_dir():
+        return videos / manifest.name
+    return videos

@@ -1,72 +1,117 @@
 """Recording what a run was made from."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping
 from datetime import UTC, datetime
+from functools import cache
 from importlib.metadata import version
+from pathlib import Path
 
+from worldreel.benchmark.results.media import IMAGE, REAL, Media
 from worldreel.benchmark.results.records import (
     Distance,
     MetricRecord,
     ProtocolRecord,
+    Reading,
     Run,
     SplitRecord,
     WeightsRecord,
 )
 from worldreel.benchmark.scoring.cases import Case
 from worldreel.benchmark.scoring.distances import evenly_sampled
-from worldreel.benchmark.scoring.preflight import Plan
-from worldreel.metrics.protocols import Protocol
+from worldreel.benchmark.scoring.plan import Plan
+from worldreel.benchmark.scoring.videos import Video
+from worldreel.metrics.catalog import METRICS
 from worldreel.metrics.recipe import Input
-from worldreel.plumbing.files import digest
+from worldreel.plumbing.files import digest, file_digest
+from worldreel.plumbing.text import valid_text
 from worldreel.weights.file import LocalWeights, WeightFile
 
 _LIBRARIES = ("worldreel", "av", "numpy", "opencv-python-headless", "torch", "torchvision")
 _SIDES: dict[str, Input] = {"generated": "video", "real": "reference"}
 
 
+@cache
+def _library_versions() -> dict[str, str]:
+    return {name: version(name) for name in _LIBRARIES}
+
+
 def describe_run(
     plan: Plan,
-    protocol: Protocol,
     weights: Mapping[WeightFile, LocalWeights],
-    clip_records: int,
     distances: list[Distance],
+    blank: Collection[tuple[str, str, str, int]],
+    copies: Mapping[str, dict[str, dict[str, str]]],
 ) -> Run:
-    by_split = defaultdict(list)
+    by_split, options = defaultdict(list), plan.options
     for case in plan.cases:
         by_split[case.split].append(case)
+    splits = {
+        name: _describe_split(cases, plan).but(
+            failed=_failed(cases, plan, blank), copies=copies.get(name, {})
+        )
+        for name, cases in by_split.items()
+    }
+    reading = Reading(
+        fps=options.fps,
+        reference_fps=options.reference_fps,
+        fit=str(options.fit) if options.fit else None,
+        spread=options.spread,
+        has_images=bool(options.images),
+    )
     return Run(
         created=datetime.now(UTC).isoformat(timespec="seconds"),
-        versions={name: version(name) for name in _LIBRARIES},
-        protocol=_describe_protocol(plan, protocol, weights),
-        splits={name: _describe_split(cases, plan) for name, cases in by_split.items()},
-        clip_records=clip_records,
+        versions=_library_versions(),
+        protocol=_describe_protocol(plan, weights),
+        splits=splits,
+        clip_records=0,
         distances=distances,
-        notes=plan.notes,
+        notes=list(map(valid_text, plan.notes)),
+        readings={case.method: reading for case in plan.cases},
     )
 
 
-def _describe_protocol(
-    plan: Plan, protocol: Protocol, weights: Mapping[WeightFile, LocalWeights]
-) -> ProtocolRecord:
-    definition = {name: recipe.identity for name, recipe in protocol.recipes.items()}
-    # The definition already names the published files, so only the others add to it.
-    checksums = {file.name: local.sha256 for file, local in weights.items() if not local.is_published}
+def _describe_protocol(plan: Plan, weights: Mapping[WeightFile, LocalWeights]) -> ProtocolRecord:
+    protocol, annotator = plan.options.protocol, plan.annotation.identity if plan.annotation else None
+    annotations = plan.annotation.folders if plan.annotation else {}
+    used = {file: weights[file] for recipe in plan.recipes.values() for file in recipe.weights}
+    definition = {metric.name: recipe.identity for metric, recipe in plan.recipes.items()}
+    checksums = {file.name: local.sha256 for file, local in used.items()}
     return ProtocolRecord(
         name=protocol.name,
-        fingerprint=digest(protocol.name, protocol.precision, definition, checksums, plan.annotator),
+        fingerprint=digest(protocol.name, protocol.precision, definition, checksums, annotator, annotations),
         precision=protocol.precision,
         antialias=protocol.antialias,
         fvd=protocol.fvd,
-        annotator=plan.annotator,
+        annotator=annotator,
+        annotations=annotations,
         weights={
             file.name: WeightsRecord(sha256=local.sha256, published=local.is_published)
-            for file, local in weights.items()
+            for file, local in used.items()
         },
         metrics={
-            recipe.name: MetricRecord(basis=recipe.basis, choices=recipe.identity) for recipe in plan.recipes
+            metric.name: MetricRecord(
+                basis=recipe.basis,
+                choices=recipe.identity,
+                is_annotated=recipe.is_annotated,
+                plugin=None if metric.name in METRICS else metric,
+            )
+            for metric, recipe in plan.recipes.items()
         },
     )
+
+
+def _failed(
+    cases: list[Case], plan: Plan, blank: Collection[tuple[str, str, str, int]]
+) -> dict[str, list[str]]:
+    """Return, by method, the split's clips that it lacks or left blank."""
+    lacking = {method: set(plan.clips[cases[0].split]) for method in {case.method: None for case in cases}}
+    for case in cases:
+        lacking[case.method].discard(case.clip)
+    for method, split, clip, _ in blank:
+        if split == cases[0].split:
+            lacking[method].add(clip)
+    return {method: sorted(clips) for method, clips in lacking.items() if clips}
 
 
 def _describe_split(cases: list[Case], plan: Plan) -> SplitRecord:
@@ -79,18 +124,19 @@ def _describe_split(cases: list[Case], plan: Plan) -> SplitRecord:
     formats = [case.video.format for case in first.values()]
     clips = plan.clips[cases[0].split]
     samples = Counter((case.clip, case.method) for case in evenly_sampled(cases))
-    has_distances = any(recipe.metric.kind == "frechet" for recipe in plan.recipes)
+    has_distances = any(metric.kind == "frechet" for metric in plan.recipes)
+    reads_prompts = any("prompt" in recipe.inputs for recipe in plan.recipes.values())
+    shapes = sorted({(format.frames, *format.size, round(format.fps, 1)) for format in formats})
     parts: dict[str, object] = {
         "clips": clips,
         "samples a clip": sorted(set(samples.values())) if has_distances else [],
-        "clip formats": sorted({(own.frames, *own.size, round(own.fps, 1)) for own in formats}),
-        "real clips": [
-            case.clips["reference"].pixel_key for case in first.values() if "reference" in case.clips
-        ],
+        "clip formats": [*shapes, "spread"] if plan.options.spread else shapes,
+        "real clips": [case.real.clip.pixel_key for case in first.values() if case.real],
         "input images": [case.clips["image"].pixel_key for case in first.values() if "image" in case.clips],
+        "prompts": [case.prompt for case in first.values() if reads_prompts],
         "labels": sorted({case.scenes["labels"].key for case in cases if "labels" in case.scenes}),
         "geometry frames": sorted(
-            {tuple(own) for key, own in plan.geometry_frames.items() if key[0] == cases[0].split}
+            {tuple(frames) for (split, _), frames in plan.layout.frames.items() if split == cases[0].split}
         ),
     }
     return SplitRecord(
@@ -102,5 +148,30 @@ def _describe_split(cases: list[Case], plan: Plan) -> SplitRecord:
             if any(name in case.clips and case.clips[name].window for case in cases)
         ],
         digests={name: digest(part) for name, part in parts.items() if part},
-        methods={method: digest(own) for method, own in methods.items()},
+        methods={method: digest(content) for method, content in methods.items()},
     )
+
+
+def media_of(cases: list[Case]) -> Iterator[Media]:
+    """Yield where each video, real clip and input image is, if it is in a file."""
+    videos: dict[tuple[str, str, str, int], tuple[Video | None, str | None]] = {}
+    for case in cases:
+        annotation = case.scenes["annotation"].key if "annotation" in case.scenes else None
+        videos[case.split, case.method, case.clip, case.sample] = case.generated, annotation
+        videos[case.split, REAL, case.clip, 0] = case.real, None
+        videos[case.split, IMAGE, case.clip, 0] = Video(case.image) if case.image else None, None
+    for (split, method, name, sample), (video, annotation) in videos.items():
+        if video and (clip := video.clip).pixels is None:
+            scene = file_digest(video.scene) if isinstance(video.scene, Path) else None
+            yield Media(
+                split,
+                method,
+                name,
+                clip.path,
+                clip.digest,
+                clip.stored.fps,
+                clip.window,
+                annotation,
+                sample,
+                scene,
+            )

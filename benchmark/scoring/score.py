@@ -1,97 +1,103 @@
-"""`worldreel score` as a function."""
+"""`worldreel score` as a function: inputs, cases, annotations, features, results."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-import pandas as pd
-
-from worldreel.benchmark.results.aggregates import CLIP_COLUMNS, Results
-from worldreel.benchmark.results.storage import FEATURES, check_destination, save_results
+from worldreel.benchmark.results.aggregates import Results
+from worldreel.benchmark.results.destination import Measured, destination, store
+from worldreel.benchmark.results.media import load_media
+from worldreel.benchmark.results.records import Run
+from worldreel.benchmark.scoring.annotation import annotate
 from worldreel.benchmark.scoring.cases import Case
-from worldreel.benchmark.scoring.distances import as_real, distance, evenly_sampled
+from worldreel.benchmark.scoring.distances import distances
 from worldreel.benchmark.scoring.features import FeatureStore
-from worldreel.benchmark.scoring.media import save_media
+from worldreel.benchmark.scoring.inputs import Inputs, find_inputs, named_folders
 from worldreel.benchmark.scoring.options import ScoreOptions
-from worldreel.benchmark.scoring.preflight import Plan, preflight
-from worldreel.benchmark.scoring.provenance import describe_run
+from worldreel.benchmark.scoring.plan import Plan, plan_scoring
+from worldreel.benchmark.scoring.provenance import describe_run, media_of
+from worldreel.benchmark.scoring.values import blank_samples, clip_values, copied_clips
+from worldreel.benchmark.scoring.videos import Videos
+from worldreel.benchmark.tables.render import refresh_tables
 from worldreel.benchmark.workers.local import InProcess, Workers
 from worldreel.errors import InputError
-from worldreel.metrics.recipe import Feature, Recipe
-from worldreel.plumbing.progress import note, progress_bar
-from worldreel.weights.file import LocalWeights, WeightFile
-from worldreel.weights.store import locate
+from worldreel.metrics.features import CONTENT
+from worldreel.metrics.recipe import Feature
+from worldreel.plumbing.progress import note
+from worldreel.plumbing.text import some
+
+_NO_VALUES = "no value, since the reference lacks the arrays that it reads, or the scenes have one frame"
 
 
 def score(
-    methods: Sequence[Path], out: Path, options: ScoreOptions, workers: Workers | None = None
+    methods: Sequence[Path] | Mapping[str, Videos],
+    out: Path | None,
+    options: ScoreOptions,
+    workers: Workers | None = None,
+    features: FeatureStore | None = None,
 ) -> Results:
-    """Score each method's folder, and store the results in `out`."""
-    check_destination(out)
-    results = measure(methods, out, options, workers or InProcess())
-    save_results(results, out)
+    """Score each method's videos. With `out`, store the results there, and return all that it then holds."""
+    named = methods if isinstance(methods, Mapping) else named_folders(methods)
+
+    def run() -> Measured:
+        return measure(find_inputs(named, options), options, workers or InProcess(), features)
+
+    if out is None:
+        return run().results
+    with destination(out, named, partial(_have_changed, out, set(named))):
+        results = store(run(), out)
+        refresh_tables(results, out)
     return results
 
 
-def measure(methods: Sequence[Path], out: Path, options: ScoreOptions, workers: Workers) -> Results:
-    """The results, for the caller to save. Their features and the list of their videos are left in `out`."""
-    plan = preflight(methods, options)
+def _have_changed(out: Path, methods: set[str]) -> bool:
+    return any(video.open() is None for video in load_media(out) if video.method in methods)
+
+
+def measure(
+    inputs: Inputs, options: ScoreOptions, workers: Workers, features: FeatureStore | None = None
+) -> Measured:
+    plan, features = plan_scoring(inputs, options), features or FeatureStore(options)
     for text in plan.notes:
         note(text)
-    weights = metric_weights(plan.recipes, options)
-    store = FeatureStore(weights, options)
-    store.fill(_needs(plan), workers)
+    features.find_weights(file for recipe in plan.recipes.values() for file in recipe.weights)
+    if plan.annotation:
+        plan = replace(plan, cases=annotate(plan.cases, plan.annotation, workers, features.on_disk))
+    features.fill(_needs(plan), workers)
 
-    clips = pd.DataFrame(list(_clip_rows(plan, store)), columns=list(CLIP_COLUMNS)).astype(CLIP_COLUMNS)
-    rows = defaultdict(list)
-    for case in evenly_sampled(plan.cases):
-        rows[case.split, case.method].append(case)
-    cells = [
-        (recipe, cases)
-        for recipe in plan.recipes
-        if recipe.metric.kind == "frechet"
-        for (split, method), cases in rows.items()
-        if set(plan.clips[split]).isdisjoint(options.failed.get(method, ()))
+    blank = blank_samples(plan, features)
+    clips, (cells, rows) = clip_values(plan, features, blank), distances(plan, features)
+    run = describe_run(plan, features.weights, cells, blank, copied_clips(plan, features))
+    unscored = [
+        metric.name
+        for metric in plan.recipes
+        if metric.kind != "frechet" and metric.name not in set(clips["metric"].unique())
     ]
-    distances = []
-    if cells:
-        with progress_bar("Fréchet distances", len(cells)) as advance:
-            for recipe, cases in cells:
-                distances.append(distance(recipe, cases, store, out / FEATURES))
-                advance()
-    save_media(plan.cases, out)
-    return Results(describe_run(plan, options.protocol, weights, len(clips), distances), clips)
-
-
-def metric_weights(recipes: Sequence[Recipe], options: ScoreOptions) -> dict[WeightFile, LocalWeights]:
-    try:
-        return locate([file for recipe in recipes for file in recipe.weights], options.weights)
-    except InputError as error:
-        hint = "`worldreel weights fetch --weights DIR` completes a folder for use offline"
-        if options.protocol.name == "paper":
-            hint += "; --protocol lite needs only one small file, from Hugging Face"
-        raise InputError(*error.faults, hint) from error
-
-
-def _applicable(plan: Plan) -> Iterator[tuple[Recipe, Case]]:
-    reads = [(recipe, recipe.inputs) for recipe in plan.recipes]
-    for case in plan.cases:
-        supplied = case.inputs.keys()
-        yield from ((recipe, case) for recipe, inputs in reads if inputs <= supplied)
+    if unscored and options.metrics:
+        raise InputError(f"{', '.join(unscored)}: {_NO_VALUES}")
+    findings = [
+        *_findings(run, blank),
+        *[f"Not scored: {', '.join(unscored)}: {_NO_VALUES}."] * bool(unscored),
+    ]
+    for text in findings:
+        note(text)
+    results = Results.of(run.but(notes=[*run.notes, *findings]), clips).without(unscored)
+    return Measured(results, rows, list(media_of(plan.cases)))
 
 
 def _needs(plan: Plan) -> Iterator[tuple[Feature, Case]]:
-    for recipe, case in _applicable(plan):
-        for side in (case, as_real(case)) if recipe.metric.kind == "frechet" else (case,):
+    yield from ((CONTENT, case) for case in plan.cases)
+    for metric, recipe, case in plan.applicable():
+        for side in (case, case.as_real()) if metric.kind == "frechet" else (case,):
             yield from ((feature, side) for feature in recipe.features)
 
 
-def _clip_rows(plan: Plan, store: FeatureStore) -> Iterator[tuple[object, ...]]:
-    for recipe, case in _applicable(plan):
-        if recipe.metric.kind != "frechet":
-            outcome = recipe.formula(
-                case.video.format, *(store.read(feature, case) for feature in recipe.features)
-            )
-            if outcome is not None:
-                value, flag = outcome if isinstance(outcome, tuple) else (outcome, "")
-                yield case.method, case.split, case.clip, recipe.name, float(value), case.sample, flag
+def _findings(run: Run, blank: set[tuple[str, str, str, int]]) -> Iterator[str]:
+    for method in sorted({method for method, *_ in blank}):
+        clips = sorted({clip for other, _, clip, _ in blank if other == method})
+        yield f"{method}: these clips are blank, and count as failed generations: {some(clips)}."
+    for split in run.splits.values():
+        for method, copies in split.copies.items():
+            listed = some(f"{clip} = {original}" for clip, original in copies.items())
+            yield f"{method}: {len(copies)} clips are copies of others, and narrow no interval: {listed}."

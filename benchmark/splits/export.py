@@ -7,9 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
-from worldreel.benchmark.splits.manifest import Entry, Split, read_manifest, write_manifest
+from worldreel.benchmark.splits.manifest import Entry, Split, manifest_text, read_manifest
 from worldreel.data.procedural.render import procedural_sample
 from worldreel.data.sets.procedural import scene_seed
 from worldreel.errors import Faults, InputError
@@ -18,7 +16,7 @@ from worldreel.media.folders import find_clips
 from worldreel.media.format import PAPER_FORMAT, Format, Window
 from worldreel.media.images import write_image
 from worldreel.media.video import write_video
-from worldreel.plumbing.files import write_text
+from worldreel.plumbing.ledger import Ledger
 from worldreel.plumbing.parallel import DEFAULT_WORKERS, run_each
 from worldreel.scene import geometry_frames
 
@@ -43,16 +41,23 @@ def export_splits(
     written = [*(out / f"{split.name}.csv" for split in splits), *(out / _video(clip) for clip in entries)]
     if lost := {path.resolve() for path in read} & {path.resolve() for path in written}:
         raise InputError(f"{min(lost)}: is an input, and would be overwritten; choose another --out")
+    ledger = Ledger(out)
+    if not resume:
+        ledger.require(
+            [
+                *(f"{split.name}.csv" for split in splits),
+                *(name for clip in entries for name in _files(clip, sources[clip])),
+            ]
+        )
     exported, faults = {}, Faults()
     for clip, job in run_each(
-        lambda c: _export(c, entries[c], sources[c], out, resume), list(entries), workers, "Exporting"
+        lambda c: _export(c, entries[c], sources[c], ledger, resume), list(entries), workers, "Exporting"
     ):
         with faults.collect():
             exported[clip] = job.result()
     faults.raise_if_any()
     results = [Split(split.name, {clip: exported[clip] for clip in split.clips}) for split in splits]
-    for split in results:
-        write_manifest(out / f"{split.name}.csv", split)
+    ledger.write({f"{split.name}.csv": manifest_text(split) for split in results})
     return results
 
 
@@ -97,34 +102,42 @@ def find_sources(
     return sources
 
 
-def _export(clip: str, entry: Entry, source: Source, out: Path, resume: bool) -> Entry:
-    path, prompt, format = out / _video(clip), out / "prompts" / f"{clip}.txt", source_format(entry, source)
-    if resume and prompt.exists():  # It is written last.
-        entry = replace(entry, prompt=entry.prompt or prompt.read_text(encoding="utf-8").strip())
+def _files(clip: str, source: Source) -> list[str]:
+    """Return the names of a clip's video, image and prompt, and of a procedural scene's labels."""
+    labels = [] if isinstance(source, Clip) else [f"reference/{clip}.npz"]
+    return [_video(clip), f"images/{clip}.png", f"prompts/{clip}.txt", *labels]
+
+
+def _export(clip: str, entry: Entry, source: Source, out: Ledger, resume: bool) -> Entry:
+    (video, image, prompt, *labels), format = _files(clip, source), source_format(entry, source)
+    if resume and (out.folder / prompt).exists():  # It is written last.
+        entry = replace(
+            entry, prompt=entry.prompt or (out.folder / prompt).read_text(encoding="utf-8").strip()
+        )
     else:
         if isinstance(source, Clip):
-            first = next(source.first_frame().frames())
-            write_video(path, source.frames(), format.fps, lossless=True)
+            first, frames = next(source.first_frame().frames()), source.frames()
         else:
-            first, caption = _render(source, format, path)
-            entry = replace(entry, prompt=entry.prompt or caption)
-        write_image(out / "images" / f"{clip}.png", first)
-        write_text(prompt, f"{entry.prompt}\n")
-    return replace(entry, video=_video(clip), window=Window.fit(format, format))
+            sample = procedural_sample(source, format, geometry_frames(format.frames))
+            first, frames, entry = (
+                sample.video[0],
+                iter(sample.video),
+                replace(entry, prompt=entry.prompt or sample.caption),
+            )
+            with out.writing(labels[0]) as partial:
+                sample.scene.save(partial)
+        with out.writing(video) as partial:
+            write_video(partial, frames, format.fps, lossless=True)
+        with out.writing(image) as partial:
+            write_image(partial, first)
+        out.write({prompt: f"{entry.prompt}\n"})
+    return replace(entry, video=video, window=Window.fit(format, format))
 
 
 def source_format(entry: Entry, source: Source) -> Format:
     if isinstance(source, Clip):
         return source.format
     return entry.window.format if entry.window else PAPER_FORMAT
-
-
-def _render(seed: int, format: Format, path: Path) -> tuple[np.ndarray, str]:
-    """Write a scene's clip with its exact labels beside it. Returns its first frame and caption."""
-    sample = procedural_sample(seed, format, geometry_frames(format.frames))
-    write_video(path, sample.video, format.fps, lossless=True)
-    sample.scene.save(path.with_suffix(".npz"))
-    return sample.video[0], sample.caption
 
 
 def _video(clip: str) -> str:

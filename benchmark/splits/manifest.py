@@ -8,7 +8,7 @@ import pandas as pd
 from worldreel.errors import Faults, InputError
 from worldreel.media.folders import clip_id
 from worldreel.media.format import Crop, Format, Window, check_limits
-from worldreel.plumbing.csv_files import unescape, write_csv
+from worldreel.plumbing.csv_files import to_csv, unescape
 from worldreel.plumbing.csv_rows import Row, read_rows
 
 _CROP_COLUMNS = ("crop_top", "crop_left", "crop_height", "crop_width")
@@ -70,9 +70,9 @@ def read_manifest(path: Path) -> Split:
     return Split(path.stem, dict(sorted(clips.items())))
 
 
-def write_manifest(path: Path, split: Split) -> None:
+def manifest_text(split: Split) -> str:
     rows = [_cells(clip, entry) for clip, entry in sorted(split.clips.items())]
-    write_csv(path, pd.DataFrame(rows).convert_dtypes())
+    return to_csv(pd.DataFrame(rows).convert_dtypes())
 
 
 def _window(row: Row) -> Window | None:

@@ -1,19 +1,19 @@
 """The plot of both splits' motion, against that of all candidates."""
 
+import io
 from collections.abc import Mapping
-from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from worldreel.benchmark.splits.manifest import Entry, Split
-from worldreel.plumbing.files import atomic_path
 
 _GREY, _BLUE, _ORANGE = "#b0b0b0", "#0072b2", "#d55e00"
 
 
-def plot_motion(path: Path, candidates: Mapping[str, Entry], general: Split, complex: Split) -> None:
+def plot_motion(candidates: Mapping[str, Entry], general: Split, complex: Split) -> bytes:
+    """Return the plot as a PNG file."""
     figure = Figure((10, 4.2), layout="constrained")
     parts, totals = figure.subplots(1, 2)
     everything = _motions(candidates)
@@ -35,8 +35,8 @@ def plot_motion(path: Path, candidates: Mapping[str, Entry], general: Split, com
     shared = len(general.clips.keys() & complex.clips.keys())
     figure.suptitle(f"Motion over the evaluated window ({formulas}); clips in both splits: {shared}")
     figure.legend(loc="outside lower center", ncols=3, frameon=False)
-    with atomic_path(path) as partial:
-        figure.savefig(partial, dpi=130)
+    figure.savefig(file := io.BytesIO(), format="png", dpi=130)
+    return file.getvalue()
 
 
 def _motions(clips: Mapping[str, Entry]) -> np.ndarray:

@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from worldreel.annotators.base import Unsolved
-from worldreel.benchmark.splits.manifest import Entry, Split, write_manifest
+from worldreel.benchmark.splits.manifest import Entry, Split, manifest_text
+from worldreel.data.sets.procedural import check_count
 from worldreel.errors import Faults, InputError
 from worldreel.media.format import PAPER_FORMAT, Format, Window
 from worldreel.plumbing.files import digest
+from worldreel.plumbing.ledger import Ledger
 from worldreel.plumbing.parallel import DEFAULT_WORKERS, run_each
 from worldreel.plumbing.progress import note
 from worldreel.scene import GEOMETRY_STRIDE
@@ -17,7 +19,7 @@ _STEP_DECIMALS = 3
 
 
 @dataclass(frozen=True)
-class Request:
+class SplitRequest:
     size: int = 500
     seed: int = 0
     format: Format = PAPER_FORMAT
@@ -25,6 +27,7 @@ class Request:
     skip_bad: bool = False
 
     def __post_init__(self) -> None:
+        check_count("--size", self.size)
         if self.format.frames <= GEOMETRY_STRIDE:
             raise InputError(
                 f"motion cannot be measured on {self.format}; ask for {GEOMETRY_STRIDE + 1} frames or more"
@@ -60,16 +63,17 @@ class Selection:
     def write(self, out: Path) -> None:
         from worldreel.benchmark.splits.plot import plot_motion
 
+        files: dict[str, str | bytes] = {f"{split.name}.csv": manifest_text(split) for split in self.splits}
         try:
-            for split in self.splits:
-                write_manifest(out / f"{split.name}.csv", split)
-            plot_motion(out / "motion.png", self.candidates, self.general, self.complex)
+            Ledger(out).write(
+                files | {"motion.png": plot_motion(self.candidates, self.general, self.complex)}
+            )
         except OSError as error:
             raise InputError(f"{out}: {error.strerror}; expected a folder to write to") from error
 
 
 def select[Candidate](
-    candidates: Mapping[str, Candidate], measure: Callable[[Candidate], Entry], request: Request
+    candidates: Mapping[str, Candidate], measure: Callable[[Candidate], Entry], request: SplitRequest
 ) -> Selection:
     """Each clip's rank depends on that clip alone, so neither order nor workers can change the result."""
     _check_enough(len(candidates), request.size)

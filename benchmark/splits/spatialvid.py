@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation, Slerp
 
 from worldreel.benchmark.splits.manifest import Entry, Motion, Split
 from worldreel.benchmark.splits.motion import nearest_point_motion, proxy_motion
-from worldreel.benchmark.splits.selection import Request, Selection, select
+from worldreel.benchmark.splits.selection import Selection, SplitRequest, select
 from worldreel.data.holdout import is_held_out
 from worldreel.data.sets.spatialvid.annotations import Annotations
 from worldreel.data.sets.spatialvid.metadata import Metadata, Record
@@ -26,7 +26,7 @@ from worldreel.scene.cameras import pose_matrix
 _MAP_SIDE = 90
 
 
-def split_spatialvid(metadata: Metadata, request: Request) -> Selection:
+def split_spatialvid(metadata: Metadata, request: SplitRequest) -> Selection:
     records = {record.id: record for record in candidate_records(metadata, request)}
     with_depth = sum(Annotations(metadata.root, record).depth_file.exists() for record in records.values())
     # Values of the two formulas cannot be ranked together.
@@ -41,7 +41,7 @@ def split_spatialvid(metadata: Metadata, request: Request) -> Selection:
     return select(records, measure, request)
 
 
-def candidate_records(metadata: Metadata, request: Request) -> list[Record]:
+def candidate_records(metadata: Metadata, request: SplitRequest) -> list[Record]:
     """The held-out clips that are annotated and long enough; if those are too few, the others as well."""
     faults = Faults()
 

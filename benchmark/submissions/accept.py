@@ -2,15 +2,21 @@
 
 import shutil
 import tempfile
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from worldreel.benchmark.results.aggregates import Results
+from worldreel.benchmark.results.media import load_media
 from worldreel.benchmark.results.merging import differences, load_all
-from worldreel.benchmark.results.storage import FEATURES, SUBMISSIONS, load_results, save_results
-from worldreel.benchmark.scoring.media import REAL, load_media
+from worldreel.benchmark.results.storage import (
+    FEATURES,
+    SUBMISSIONS,
+    feature_files,
+    load_results,
+    save_results,
+)
 from worldreel.benchmark.submissions import audit
-from worldreel.benchmark.submissions.archive import checked_team, feature_files, unpack
+from worldreel.benchmark.submissions.archive import checked_team, unpack
 from worldreel.benchmark.submissions.rescore import Rescoring, rescore
 from worldreel.errors import Faults, InputError
 from worldreel.plumbing.files import atomic_folder, is_file_name, locked
@@ -39,13 +45,12 @@ def accept(file: Path, into: Path, rescoring: Rescoring | None = None) -> Accept
             target = _place_for(results, into)
             rescored = 0
             if rescoring:
-                reference = rescoring.reference or _real_clips(into)
-                rescored, found = rescore(scratch, results, replace(rescoring, reference=reference))
+                rescored, found = rescore(scratch, results, rescoring, load_media(into))
                 Faults(found).raise_if_any()
         except InputError as error:
-            faults = [own.replace(f"{name}/", "").removeprefix(f"{name}: ") for own in error.faults]
+            faults = [fault.replace(f"{name}/", "").removeprefix(f"{name}: ") for fault in error.faults]
             more = [f"and {len(faults) - _MOST_FAULTS} more faults"] * (len(faults) > _MOST_FAULTS)
-            raise InputError(*(f"{file}: {own}" for own in faults[:_MOST_FAULTS] + more)) from error
+            raise InputError(*(f"{file}: {fault}" for fault in faults[:_MOST_FAULTS] + more)) from error
         with atomic_folder(target) as folder:
             (folder / FEATURES).mkdir()
             for feature_file in feature_files(results):
@@ -73,23 +78,23 @@ def _place_for(results: Results, into: Path) -> Path:
     described = {
         *run.controls,
         *run.settings,
-        *(own for split in run.splits.values() for own in split.failed),
+        *run.readings,
+        *(method for split in run.splits.values() for method in (*split.failed, *split.copies)),
     }
     if len(teams) != 1 or not described <= set(results.methods) == run.submitted_by.keys():
         raise InputError("must describe its own methods and no others, under one team's name")
     target = into / SUBMISSIONS / checked_team(teams.pop())
     if target.exists():
         raise InputError(f"this team has submitted before; to replace that, delete {target}")
-    faults = Faults(f"{own!r} cannot be a method's name" for own in results.methods if not is_file_name(own))
+    faults = Faults(
+        f"{method!r} cannot be a method's name" for method in results.methods if not is_file_name(method)
+    )
     for folder, other in load_all([into]):
-        faults += [f"differs from {folder} in {own}" for own in differences(run, other.run)]
+        faults += [f"differs from {folder} in {difference}" for difference in differences(run, other.run)]
         faults += [
-            f"{folder} has a method {own!r} already" for own in results.methods if own in other.methods
+            f"{folder} has a method {method!r} already"
+            for method in results.methods
+            if method in other.methods
         ]
     faults.raise_if_any()
     return target
-
-
-def _real_clips(board: Path) -> Path | None:
-    folders = {own.path.parent for (_, method, _), own in load_media(board).items() if method == REAL}
-    return folders.pop() if len(folders) == 1 else None

@@ -7,9 +7,8 @@ import zlib
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
-from worldreel.benchmark.results.aggregates import Results
 from worldreel.benchmark.results.records import FEATURE_FILE
-from worldreel.benchmark.results.storage import CLIPS, FEATURES, RUN, SUMMARY, load_results
+from worldreel.benchmark.results.storage import CLIPS, FEATURES, RUN, SUMMARY, feature_files, load_results
 from worldreel.errors import Faults, InputError
 from worldreel.plumbing.csv_files import to_csv
 from worldreel.plumbing.files import atomic_path
@@ -30,11 +29,6 @@ def checked_team(team: str) -> str:
     return team
 
 
-def feature_files(results: Results) -> list[str]:
-    names = {name for own in results.run.distances for name in (own.generated, own.real)}
-    return [f"{FEATURES}/{name}" for name in sorted(names)]
-
-
 def pack(out: Path, file: Path, team: str, methods: Sequence[str] = ()) -> None:
     """Of `methods`, or else all but the controls. No video, path or note goes in."""
     results = load_results(out)
@@ -42,18 +36,13 @@ def pack(out: Path, file: Path, team: str, methods: Sequence[str] = ()) -> None:
         raise InputError(f"{out}: quoted figures cannot be submitted")
     if file.exists():
         raise InputError(f"{file}: exists already; choose another --out, or delete it")
-    results = results.only(methods or [own for own in results.methods if own not in results.run.controls])
+    results = results.only(
+        methods or [method for method in results.methods if method not in results.run.controls]
+    )
     if not results.methods:
         raise InputError(f"{out}: has only controls; name what to submit with --method")
-    run = results.run.model_copy(
-        update={
-            "clip_records": len(results.clips),
-            "notes": [],
-            "tables": {},
-            "controls": [own for own in results.run.controls if own in results.methods],
-            "settings": {name: own for name, own in results.run.settings.items() if name in results.methods},
-            "submitted_by": dict.fromkeys(results.methods, checked_team(team)),
-        }
+    run = results.run.but(
+        notes=[], tables={}, submitted_by=dict.fromkeys(results.methods, checked_team(team))
     )
     if lacking := [name for name in feature_files(results) if not (out / name).exists()]:
         raise InputError(f"{out / lacking[0]}: missing; repeat the scoring")
@@ -88,9 +77,9 @@ def unpack(file: Path, folder: Path) -> None:
 def _check_members(members: list[zipfile.ZipInfo]) -> None:
     if len(members) > _MAX_MEMBERS:
         raise InputError(f"holds more than the limit of {_MAX_MEMBERS:,} files")
-    if sum(own.file_size for own in members) > MAX_BYTES:
+    if sum(member.file_size for member in members) > MAX_BYTES:
         raise InputError(f"unpacks to more than the limit of {MAX_BYTES >> 30} GiB")
-    names = [own.filename for own in members]
+    names = [member.filename for member in members]
     faults = Faults(f"lacks {name}" for name in _RECORDS if name not in names)
     for member in members:
         name, path = member.filename, PurePosixPath(member.filename.replace("\\", "/"))

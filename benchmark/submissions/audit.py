@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from worldreel.benchmark.results.aggregates import Results
-from worldreel.benchmark.results.merging import differences
+from worldreel.benchmark.results.merging import differences, redefined
 from worldreel.benchmark.results.records import SOURCE, Distance, Run
 from worldreel.benchmark.results.statistics import Jackknife
 from worldreel.benchmark.results.storage import FEATURES, SUMMARY
 from worldreel.benchmark.scoring.distances import jackknife
 from worldreel.errors import InputError
-from worldreel.metrics.catalog import METRICS
+from worldreel.metrics.catalog import recipes_of
 from worldreel.plumbing.csv_files import unescape
 from worldreel.plumbing.files import Arrays
 from worldreel.plumbing.npz import read_arrays
@@ -29,22 +29,24 @@ _CELL = ["method", "split", "metric"]
 def protocol_faults(run: Run, board: Run) -> Iterator[str]:
     """Stricter than a comparison of two runs, to which a part that one of them lacks makes no difference."""
     if found := differences(run, board):
-        yield from (f"differs from the leaderboard in {own}" for own in found)
+        yield from (f"differs from the leaderboard in {difference}" for difference in found)
         return
     if run.quoted or not run.submitted_by:
         yield "was not written by `worldreel pack`"
-    wanted = {name for name in board.protocol.metrics if METRICS[name].group == "video"}
+    current = {metric.name: recipe for metric, recipe in recipes_of(board.protocol.rebuilt).items()}
+    changed = redefined(run, board)
+    if unknown := [
+        name
+        for name in changed
+        if name not in current or run.protocol.metrics[name].version != current[name].version
+    ]:
+        yield f"has versions of {', '.join(unknown)} that are neither the leaderboard's nor the current ones"
+    wanted = {name for name in board.protocol.metrics if board.known_metrics[name].group == "video"}
     if lacking := sorted(wanted - run.protocol.metrics.keys()):
         yield f"lacks the leaderboard's {', '.join(lacking)}"
-    if extra := sorted(run.protocol.metrics.keys() - board.protocol.rebuilt.recipes.keys()):
+    if extra := sorted(run.protocol.metrics.keys() - current.keys() - board.protocol.metrics.keys()):
         yield f"has {', '.join(extra)}, which its protocol has not"
-    shared = board.protocol.model_copy(
-        update={
-            "metrics": {
-                name: own for name, own in board.protocol.metrics.items() if name in run.protocol.metrics
-            }
-        }
-    )
+    shared = board.protocol.only(run.protocol.metrics.keys() - set(changed))
     if not lacking and (unstated := shared.choices.keys() - run.protocol.choices.keys()):
         yield f"does not state its {some(sorted(unstated))}"
     if run.splits.keys() != board.splits.keys():
@@ -61,7 +63,9 @@ def coverage_faults(results: Results) -> Iterator[str]:
     """A method has each video metric on every clip, and each other metric on every clip or on none."""
     run, rows = results.run, results.clips
     counts = rows.groupby(_CELL)["clip"].nunique().to_dict()
-    counts |= {(own.method, own.split, own.metric): len(run.splits[own.split].clips) for own in run.distances}
+    counts |= {
+        (cell.method, cell.split, cell.metric): len(run.splits[cell.split].clips) for cell in run.distances
+    }
     for split, record in run.splits.items():
         for method in results.methods:
             if failed := record.failed.get(method):
@@ -69,20 +73,20 @@ def coverage_faults(results: Results) -> Iterator[str]:
                 continue
             for metric in run.protocol.metrics:
                 count = counts.get((method, split, metric), 0)
-                if count != len(record.clips) and (count or METRICS[metric].group == "video"):
+                if count != len(record.clips) and (count or run.known_metrics[metric].group == "video"):
                     yield f"{method} has {metric} for {count} of the {len(record.clips)} clips of {split!r}"
 
 
 def value_faults(results: Results) -> Iterator[str]:
-    for name, own in results.clips.groupby("metric"):
-        metric, values = METRICS[str(name)], own["value"]
+    for name, rows in results.clips.groupby("metric"):
+        metric, values = results.metric(str(name)), rows["value"]
         if metric.name not in results.run.protocol.metrics or metric.kind == "frechet":
             yield f"has records of {metric.name}, which its protocol does not give for a clip"
-        is_unsolved = values.isna() & (own["flag"] != "") & (metric.group != "video")
-        is_possible = np.isfinite(values) & values.between(0, metric.most + 1e-4)
+        is_unsolved = values.isna() & (rows["flag"] != "") & (metric.group != "video")
+        is_possible = np.isfinite(values) & values.between(metric.bounds[0], metric.bounds[1] + 1e-4)
         if metric.kind == "share":
             is_possible &= values.isin([0, 1])
-        if len(impossible := own[~(is_possible | is_unsolved)]):
+        if len(impossible := rows[~(is_possible | is_unsolved)]):
             yield f"has a value that {metric.name} cannot take, for {some(impossible['clip'])}"
 
 
@@ -101,23 +105,23 @@ def feature_rows(folder: Path, name: str, clips: list[str]) -> Arrays:
 
 
 def distance_faults(folder: Path, run: Run, board_folder: Path, board: Run) -> Iterator[str]:
-    recipes = board.protocol.rebuilt.recipes
-    ours = {(own.split, own.metric): own.real for own in board.distances}
-    for own in run.distances:
-        clips = run.splits[own.split].clips
-        if own.metric not in run.protocol.metrics or METRICS[own.metric].kind != "frechet":
-            yield f"gives {own.metric} as a Fréchet distance"
+    recipes = {metric.name: recipe for metric, recipe in recipes_of(board.protocol.rebuilt).items()}
+    ours = {(cell.split, cell.metric): cell.real for cell in board.distances}
+    for cell in run.distances:
+        clips = run.splits[cell.split].clips
+        if cell.metric not in run.protocol.metrics or run.known_metrics[cell.metric].kind != "frechet":
+            yield f"gives {cell.metric} as a Fréchet distance"
             continue
-        generated, real = (feature_rows(folder, name, clips) for name in (own.generated, own.real))
+        generated, real = (feature_rows(folder, name, clips) for name in (cell.generated, cell.real))
         if generated["features"].shape[1] != real["features"].shape[1]:
-            yield f"{_place(own)}: its two sets of features differ in length"
-        elif not _agree(jackknife(generated, real, ddof=recipes[own.metric].ddof), own.jackknife):
-            yield f"{_place(own)}: the distance does not follow from its features"
-        name = ours.get((own.split, own.metric))
+            yield f"{_place(cell)}: its two sets of features differ in length"
+        elif not _agree(jackknife(generated, real, ddof=recipes[cell.metric].ddof or 0), cell.jackknife):
+            yield f"{_place(cell)}: the distance does not follow from its features"
+        name = ours.get((cell.split, cell.metric))
         if name and (board_folder / FEATURES / name).exists():
             expected = feature_rows(board_folder, name, clips)["features"]
             if feature_gap(real["features"], expected) > FEATURE_TOLERANCE:
-                yield f"{_place(own)}: its features of the real clips are not the leaderboard's"
+                yield f"{_place(cell)}: its features of the real clips are not the leaderboard's"
 
 
 def feature_gap(stated: np.ndarray, expected: np.ndarray) -> float:
@@ -126,12 +130,12 @@ def feature_gap(stated: np.ndarray, expected: np.ndarray) -> float:
     return float(np.linalg.norm(stated - expected) / max(float(np.linalg.norm(expected)), 1e-12))
 
 
-def _place(own: Distance) -> str:
-    return f"{own.method}, {own.split}, {own.metric}"
+def _place(cell: Distance) -> str:
+    return f"{cell.method}, {cell.split}, {cell.metric}"
 
 
 def _agree(a: Jackknife, b: Jackknife) -> bool:
-    first, second = ([own.whole, *own.one_out, *own.two_out] for own in (a, b))
+    first, second = ([side.whole, *side.one_out, *side.two_out] for side in (a, b))
     return np.allclose(first, second, rtol=100 * _ROUNDING, atol=100 * _ROUNDING)
 
 
@@ -147,6 +151,11 @@ def total_faults(folder: Path, results: Results) -> Iterator[str]:
     if sorted(stated.index) != sorted(computed.index):
         yield f"{SUMMARY} has other rows than its records give"
         return
+    # Format 1 averaged all methods over the clips that they shared. Tables show our totals, never these.
+    with_gaps = [
+        key for key, column in results.columns.items() if any(column.missing.values()) or column.flags
+    ]
+    computed = computed[[(split, metric) not in with_gaps for _, split, metric in computed.index]]
     claimed, found = stated.loc[computed.index].to_numpy(), computed.to_numpy()
     wrong = ~np.isclose(claimed, found, rtol=_ROUNDING, atol=1e-9, equal_nan=True)
     for row, column in zip(*wrong.nonzero(), strict=True):

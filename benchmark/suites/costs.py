@@ -12,8 +12,8 @@ _SAMPLE_SECONDS = 0.1
 
 
 def _resident_bytes() -> int:
-    total, own = 0, psutil.Process()
-    for process in (own, *own.children(recursive=True)):
+    total, this = 0, psutil.Process()
+    for process in (this, *this.children(recursive=True)):
         with suppress(psutil.Error):
             total += process.memory_info().rss
     return total

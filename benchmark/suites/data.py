@@ -5,7 +5,7 @@ from pathlib import Path
 
 from worldreel.benchmark.splits.export import export_splits, find_sources, merged_entries, source_format
 from worldreel.benchmark.splits.manifest import Split, read_manifest
-from worldreel.benchmark.splits.selection import Request, Selection
+from worldreel.benchmark.splits.selection import Selection, SplitRequest
 from worldreel.benchmark.suites.suite import Suite
 from worldreel.data.procedural.render import VERSION
 from worldreel.errors import InputError
@@ -40,34 +40,37 @@ class Data:
 
 def manifests_of(suite: Suite, out: Path) -> list[Path]:
     """Where they are, or will be once drawn."""
-    own = suite.settings.splits
-    if own.manifests:
-        return own.manifests
+    splits = suite.settings.splits
+    if splits.manifests:
+        return splits.manifests
     read: object = VERSION
-    if own.source == "spatialvid" and own.root:
-        read = folder_digest(own.root / "data"), sorted(path.name for path in own.root.glob("annotations/*"))
-    elif own.root:
-        read = folder_digest(own.root), suite.settings.annotator
-    folder = out / "splits" / digest(own.source, own.size, own.seed, str(suite.format), read)[:12]
-    return [folder / f"{name}.csv" for name in ([own.only] if own.only else ["general", "complex"])]
+    if splits.source == "spatialvid" and splits.root:
+        read = (
+            folder_digest(splits.root / "data"),
+            sorted(path.name for path in splits.root.glob("annotations/*")),
+        )
+    elif splits.root:
+        read = folder_digest(splits.root), suite.settings.annotator
+    folder = out / "splits" / digest(splits.source, splits.size, splits.seed, str(suite.format), read)[:12]
+    return [folder / f"{name}.csv" for name in ([splits.only] if splits.only else ["general", "complex"])]
 
 
 def _draw(suite: Suite) -> Selection:
-    own = suite.settings.splits
-    request = Request(own.size, own.seed, suite.format)
-    if own.root is None:
+    splits = suite.settings.splits
+    request = SplitRequest(splits.size, splits.seed, suite.format)
+    if splits.root is None:
         from worldreel.benchmark.splits.procedural import split_procedural
 
         return split_procedural(request)
-    if own.source == "spatialvid":
+    if splits.source == "spatialvid":
         from worldreel.benchmark.splits.spatialvid import split_spatialvid
         from worldreel.data.sets.spatialvid.metadata import Metadata
 
-        return split_spatialvid(Metadata(own.root), request)
+        return split_spatialvid(Metadata(splits.root), request)
     from worldreel.benchmark.splits.videos import split_videos
     from worldreel.data.sets.videos import geometry_named
 
-    return split_videos(own.root, geometry_named(suite.settings.annotator or "bundle"), request)
+    return split_videos(splits.root, geometry_named(suite.settings.annotator or "bundle"), request)
 
 
 def describe_data(suite: Suite, out: Path) -> Data:

@@ -10,12 +10,16 @@ from worldreel.benchmark.suites.generation import plan_work
 from worldreel.benchmark.suites.needs import suite_needs
 from worldreel.benchmark.suites.suite import Suite
 from worldreel.benchmark.suites.training import training_plan
-from worldreel.training.jobs import Job, Plan, checkpoints_in
+from worldreel.training.jobs import Job, TrainingPlan, checkpoints_in
 
 
 def dry_run(suite: Suite, out: Path) -> str:
     out = out.absolute()
-    plans = {name: training_plan(own, out) for name, own in suite.methods.items() if isinstance(own, Trained)}
+    plans = {
+        name: training_plan(method, out)
+        for name, method in suite.methods.items()
+        if isinstance(method, Trained)
+    }
     has_data = all(need.present for need in suite.settings.splits.needs())
     data = describe_data(suite, out) if has_data and manifests_of(suite, out)[0].exists() else None
     sections = {
@@ -37,14 +41,13 @@ def dry_run(suite: Suite, out: Path) -> str:
 
 
 def _splits(suite: Suite, data: Data | None) -> str:
-    own = suite.settings.splits
     if data is None:
-        return f"{own.source}: to draw and export, as none with these settings and data is stored"
+        return f"{suite.settings.splits.source}: to draw and export, as none like it is stored"
     sizes = ", ".join(f"{split.name} ({len(split.clips)} clips)" for split in data.splits)
     return f"{sizes}: " + ("done" if data.is_exported else "to export")
 
 
-def _training(plans: dict[str, Plan]) -> list[str]:
+def _training(plans: dict[str, TrainingPlan]) -> list[str]:
     jobs: dict[str, Job] = {}
     users = defaultdict(list)
     for name, plan in plans.items():
@@ -62,7 +65,7 @@ def _training(plans: dict[str, Plan]) -> list[str]:
 
 
 def _generation(
-    suite: Suite, name: str, method: Method, plan: Plan | None, data: Data | None, out: Path
+    suite: Suite, name: str, method: Method, plan: TrainingPlan | None, data: Data | None, out: Path
 ) -> str:
     if isinstance(method, Trained) and plan:
         if not plan.model.exists():
@@ -72,9 +75,12 @@ def _generation(
         return "all clips that are not stored, once what it needs is here"
     if data is None:
         return "all clips that are not stored, once the splits are drawn"
-    work = plan_work(name, method, data, suite.format, out)
+    work = plan_work(name, method, data, suite, out)
     if not (missing := len(work.missing)):
-        return f"done, {len(work.tasks)} clips"
+        return (
+            f"done, {len(work.tasks)} clips"
+            + ", if one of them comes out the same again" * method.reads_unseen_files
+        )
     if missing < len(work.tasks):
         return f"{missing} of {len(work.tasks)} clips, which are new, failed or were not reached"
     if (out / "videos" / name).exists():

@@ -1,23 +1,29 @@
 """Generating one method's clips. Each is stored under a key of all that it was made from."""
 
 import json
-import os
-import shutil
 import traceback
+import uuid
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+
+import numpy as np
 
 from worldreel.baselines.generator import Generation, Request
 from worldreel.baselines.method import Method
 from worldreel.benchmark.suites.costs import measured
 from worldreel.benchmark.suites.data import Data
+from worldreel.benchmark.suites.suite import Suite
+from worldreel.benchmark.suites.working_folder import WorkingFolder
 from worldreel.benchmark.workers.local import Workers, resident
 from worldreel.errors import Faults, InputError, RunError, raise_if_disk_full
 from worldreel.media.format import Format
 from worldreel.media.images import read_image
-from worldreel.plumbing.files import atomic_folder, digest, seed_from, write_text
-from worldreel.plumbing.progress import progress_bar
+from worldreel.plumbing.files import arrays_digest, atomic_folder, digest, seed_from, write_text
+from worldreel.plumbing.ledger import Ledger
+from worldreel.plumbing.progress import note, progress_bar
+from worldreel.plumbing.text import some
+from worldreel.scene import Scene
 
 _VERSION = 1  # Count up with any change to what a built-in method makes of a request.
 _STORED, _COST = "clip", "cost.json"
@@ -36,6 +42,10 @@ class Task:
     log: Path
 
     @property
+    def video(self) -> Path:
+        return self.stored / f"{_STORED}.mp4"
+
+    @property
     def cost(self) -> dict[str, object]:
         return json.loads((self.stored / _COST).read_bytes())
 
@@ -47,33 +57,42 @@ class Work:
     key: str
     format: Format
     tasks: list[Task]
+    folder: WorkingFolder | None
+    renewals: Path  # Holds a new salt whenever the method changed although its key did not.
 
     @property
     def missing(self) -> list[Task]:
         return [task for task in self.tasks if not task.stored.exists()]
 
 
-def plan_work(name: str, method: Method, data: Data, format: Format, out: Path) -> Work:
-    key = digest(_VERSION, method.kind, method.choices(), method.content(), str(format))
-    tasks, faults = [], Faults()
-    for clip, prompt in sorted(data.prompts.items()):
-        for sample, seed in enumerate(method.seeds):
-            file = clip if len(method.seeds) == 1 else f"{clip}-{sample}"
+def plan_work(name: str, method: Method, data: Data, suite: Suite, out: Path) -> Work:
+    folder = WorkingFolder(method.working_folder, out, Path(suite.source)) if method.working_folder else None
+    key = digest(_VERSION, method.kind, method.choices(), method.content(), str(suite.format))
+    key = digest(key, folder.digest()) if folder else key
+    renewals = out / "generations" / f"renewals-{key[:24]}.txt"
+    key = digest(key, renewals.read_text(encoding="utf-8")) if renewals.exists() else key
+    tasks, faults, prompts = [], Faults(), data.prompts
+    for clip, seeds in sorted(method.samples(prompts.keys()).items()):
+        for sample, seed in seeds.items():
+            file = clip if seeds.keys() == {0} else f"{clip}-{sample}"
             if file != clip and file in data.sources:
                 faults.append(
                     f"{name}: a sample of {clip!r} would be named like the clip {file!r}; use one seed"
                 )
             with faults.collect():
-                own_seed = seed_from(clip, seed)
-                own = digest(key, data.sources[clip], own_seed, method.clip_content(clip, sample))
-                places = out / "generations" / own[:2] / own[:24], out / "logs" / name / f"{file}.log"
-                inputs = prompt, data.image(clip), data.reference(clip)
-                tasks.append(Task(file, clip, sample, own_seed, *inputs, *places))
+                clip_seed = seed_from(clip, seed)
+                stored = digest(key, data.sources[clip], clip_seed, method.clip_content(clip, sample))
+                places = out / "generations" / stored[:2] / stored[:24], out / "logs" / name / f"{file}.log"
+                inputs = prompts[clip], data.image(clip), data.reference(clip)
+                tasks.append(Task(file, clip, sample, clip_seed, *inputs, *places))
     faults.raise_if_any()
-    return Work(name, method, key, format, tasks)
+    return Work(name, method, key, suite.format, tasks, folder, renewals)
 
 
-def _generate(method: Method, key: str, format: Format, batch: list[Task]) -> None:
+def _generated(
+    method: Method, key: str, format: Format, batch: list[Task]
+) -> tuple[list[Generation], dict[str, float]]:
+    """Return the batch's clips, and what each cost."""
     generator = resident(key, method.load)
     requests = [
         Request(
@@ -89,7 +108,11 @@ def _generate(method: Method, key: str, format: Format, batch: list[Task]) -> No
         for task in batch
     ]
     with measured(len(batch)) as cost:
-        generations = list(generator.generate_all(requests))
+        return list(generator.generate_all(requests)), cost
+
+
+def _generate(method: Method, key: str, format: Format, batch: list[Task]) -> None:
+    generations, cost = _generated(method, key, format, batch)
     for task, generation in zip(batch, generations, strict=True):
         if not task.stored.exists():
             with atomic_folder(task.stored) as folder:
@@ -97,6 +120,39 @@ def _generate(method: Method, key: str, format: Format, batch: list[Task]) -> No
                 generation.fitted(format).save(folder, _STORED, lossless=True)
                 record = {"generated_as": str(generation.format), **(cost if method.is_timed else {})}
                 write_text(folder / _COST, json.dumps(record))
+
+
+def _comes_out_as_stored(method: Method, key: str, format: Format, task: Task) -> bool:
+    def content(generation: Generation) -> str:
+        scene = Scene.checked("the scene", generation.scene.arrays).arrays if generation.scene else {}
+        # Poses are made rigid again at each reading, which can change their last bits.
+        return arrays_digest(
+            {"video": generation.video} | {name: part.astype(np.float32) for name, part in scene.items()}
+        )
+
+    (again,), _ = _generated(method, key, format, [task])
+    return content(again.fitted(format)) == content(Generation.read(task.video))
+
+
+def has_changed_unseen(work: Work, workers: Workers) -> bool:
+    """Generate one stored clip again. If it differs, retire them all, so that a new plan lacks them."""
+    stored = [task for task in work.tasks if task.stored.exists()]
+    if not (stored and work.method.reads_unseen_files):
+        return False
+    job = partial(_comes_out_as_stored, work.method, work.key, work.format)
+    ((task, outcome),) = workers.map(job, stored[:1])
+    if isinstance(outcome, Exception):
+        raise RunError(
+            f"{work.name}: its stored clips cannot be confirmed, "
+            f"as {task.name} now fails: {_logged(task, outcome)}"
+        )
+    if not outcome:
+        write_text(work.renewals, uuid.uuid4().hex)
+        note(
+            f"{work.name}: {task.name} no longer comes out as it is stored, so all its clips are generated "
+            "again. If the model is not deterministic, list its files in `reads` to reuse its clips."
+        )
+    return not outcome
 
 
 def generate_missing(work: Work, workers: Workers, retries: int) -> dict[Task, str]:
@@ -130,14 +186,24 @@ def _logged(task: Task, error: Exception) -> str:
     return reason if str(task.log) in reason else f"{reason}; its log is {task.log}"
 
 
-def link_clips(work: Work, folder: Path, leave_out: set[str]) -> None:
-    """Make `folder` the method's folder, as `score` reads it."""
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir(parents=True)
-    for task in work.tasks:
-        for stored in () if task.clip in leave_out else task.stored.glob(f"{_STORED}.*"):
-            target = folder / f"{task.name}{stored.suffix}"
+def link_clips(folder: Path, tasks: list[Task]) -> None:
+    """Make `folder` hold these clips as `score` reads them, beside whatever the user keeps there."""
+    ledger = Ledger(folder)
+    files = {
+        f"{task.name}{stored.suffix}": stored for task in tasks for stored in task.stored.glob(f"{_STORED}.*")
+    }
+    stale = {
+        name
+        for name, stored in files.items()
+        if not ((folder / name).exists() and stored.samefile(folder / name))
+    }
+    if taken := ledger.in_the_way(stale):
+        note(f"{folder} is not updated, since it holds files that are not worldreel's: {some(taken)}.")
+        return
+    for name in stale:
+        with ledger.writing(name) as partial:
             try:
-                os.link(stored, target)
+                partial.hardlink_to(files[name])
             except OSError:  # Some file systems have no hard links.
-                shutil.copyfile(stored, target)
+                files[name].copy(partial)
+    ledger.remove_all_but(files, ["*.mp4", "*.npz"])

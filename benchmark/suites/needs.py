@@ -4,7 +4,8 @@ import shutil
 
 from worldreel.annotators.choose import annotator_named
 from worldreel.baselines.method import Need
-from worldreel.benchmark.scoring.score import metric_weights
+from worldreel.benchmark.scoring.features import metric_weights
+from worldreel.benchmark.scoring.plan import chosen_recipes
 from worldreel.benchmark.suites.suite import Suite
 from worldreel.errors import Faults, InputError
 from worldreel.metrics.recipe import Recipe
@@ -12,8 +13,7 @@ from worldreel.weights.store import default_folder
 
 
 def _recipes(suite: Suite) -> list[Recipe]:
-    named = suite.settings.metrics
-    return [own for own in suite.score_options.protocol.recipes.values() if own.name in named or not named]
+    return list(chosen_recipes(suite.score_options, Faults()).values())
 
 
 def _annotator(suite: Suite) -> list[Need]:
@@ -23,7 +23,12 @@ def _annotator(suite: Suite) -> list[Need]:
         return []
     name = suite.settings.annotator or suite.score_options.protocol.default_annotator
     try:
-        return [Need(f"{annotator_named(name).identity}: the annotator", True)]
+        return [
+            Need(
+                f"{(suite.plugins.annotator_named(name) or annotator_named(name)).identity}: the annotator",
+                True,
+            )
+        ]
     except InputError as error:
         return [Need(str(error), False)]
 
@@ -47,8 +52,8 @@ def suite_needs(suite: Suite) -> list[Need]:
 
 
 def check_needs(suite: Suite) -> None:
-    """Whatever would stop the run after days of generating stops it now."""
+    """Check weights, data and tools before any clip is generated."""
     missing = [need for need in suite_needs(suite) if not (need.present or need.downloads)]
     Faults(f"missing: {need.what}" for need in missing).raise_if_any()
     suite.check_methods(online=True)
-    metric_weights(_recipes(suite), suite.score_options)
+    metric_weights([file for recipe in _recipes(suite) for file in recipe.weights], suite.score_options)

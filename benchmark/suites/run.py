@@ -1,5 +1,7 @@
 """`worldreel run` as a function."""
 
+from collections import defaultdict
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -7,58 +9,69 @@ import pandas as pd
 
 from worldreel.baselines.builtin import Trained
 from worldreel.benchmark.results.aggregates import Results
-from worldreel.benchmark.results.records import SOURCE
-from worldreel.benchmark.results.storage import check_destination, claim_folders, save_results
+from worldreel.benchmark.results.destination import destination, store
+from worldreel.benchmark.results.records import SOURCE, Run
+from worldreel.benchmark.results.storage import COSTS
+from worldreel.benchmark.scoring.inputs import Inputs, SplitInputs
 from worldreel.benchmark.scoring.score import measure
+from worldreel.benchmark.scoring.videos import Video, open_all
 from worldreel.benchmark.suites.data import Data, prepare_data
-from worldreel.benchmark.suites.generation import Task, Work, generate_missing, link_clips, plan_work
+from worldreel.benchmark.suites.generation import (
+    Task,
+    Work,
+    generate_missing,
+    has_changed_unseen,
+    link_clips,
+    plan_work,
+)
 from worldreel.benchmark.suites.needs import check_needs
 from worldreel.benchmark.suites.suite import Suite
 from worldreel.benchmark.suites.training import trained_model
 from worldreel.benchmark.tables.render import save_tables
 from worldreel.benchmark.workers.local import InProcess, Workers
-from worldreel.errors import RunError
-from worldreel.plumbing.csv_files import write_csv
-from worldreel.plumbing.files import digest, locked
+from worldreel.errors import Faults, RunError
+from worldreel.plumbing.csv_files import to_csv
+from worldreel.plumbing.files import digest
 from worldreel.plumbing.progress import note
 
 _LISTED = 10
-_FOLDERS = ("splits", "data", "generations", "videos", "tables")
 
 
 @dataclass(frozen=True)
-class Outcome:
+class SuiteOutcome:
     results: Results
     failures: list[str]  # One line for each clip that could not be generated.
 
 
-def run_suite(suite: Suite, out: Path, workers: Workers | None = None) -> Outcome:
+def run_suite(suite: Suite, out: Path, workers: Workers | None = None) -> SuiteOutcome:
     out, workers = out.absolute(), workers or InProcess()
-    check_destination(out)
-    check_needs(suite)
-    claim_folders(out, _FOLDERS)
-    with locked(out):
+    with destination(out, suite.methods):
+        check_needs(suite)
         data = prepare_data(suite, out)
-        works = _plan(suite, data, out)
-        failed = {work.name: generate_missing(work, workers, suite.settings.retries) for work in works}
-        failures = [
-            f"{name}: {task.name}: {why}" for name, own in failed.items() for task, why in own.items()
-        ]
+        made, failures = {}, []
+        for work in _plan(suite, data, out):
+            with work.folder.noting_outputs() if work.folder else nullcontext():
+                if has_changed_unseen(work, workers):
+                    work = plan_work(work.name, work.method, data, suite, out)
+                failed = generate_missing(work, workers, suite.settings.retries)
+            failures += [f"{work.name}: {task.name}: {why}" for task, why in failed.items()]
+            lost = {task.clip for task in failed}  # A clip counts with all of its samples, or not at all.
+            made[work.name] = [task for task in work.tasks if task.clip not in lost]
+            link_clips(out / "videos" / work.name, made[work.name])
         for line in failures[:_LISTED]:
             note(line)
         if len(failures) > _LISTED:
             note(f"{len(failures) - _LISTED} more clips failed; their logs are in {out / 'logs'}.")
-        results = _score(suite, data, works, failed, out, workers)
-        save_results(results, out)
-        save_tables(results, out)
+        measured = measure(_inputs(data, made), suite.score_options, workers)
         costs = [
-            {"method": work.name, "clip": task.clip, "sample": task.sample, **task.cost}
-            for work in works
-            for task in work.tasks
-            if task not in failed[work.name]
+            {"method": method, "clip": task.clip, "sample": task.sample, **task.cost}
+            for method, tasks in made.items()
+            for task in tasks
         ]
-        write_csv(out / "costs.csv", pd.DataFrame(costs))
-    return Outcome(results, failures)
+        results = Results.of(_with_suite(measured.results.run, suite, data), measured.results.clips)
+        store(replace(measured, results=results), out, {COSTS: to_csv(pd.DataFrame(costs))}, join=False)
+        save_tables(results, out, skip_edited=True)
+    return SuiteOutcome(results, failures)
 
 
 def _plan(suite: Suite, data: Data, out: Path) -> list[Work]:
@@ -67,38 +80,50 @@ def _plan(suite: Suite, data: Data, out: Path) -> list[Work]:
     for name, method in sorted(suite.methods.items(), key=lambda item: isinstance(item[1], Trained)):
         if isinstance(method, Trained):
             method = method.as_model(trained_model(method, out, suite.settings.launcher))
-        works[name] = plan_work(name, method, data, suite.format, out)
+        works[name] = plan_work(name, method, data, suite, out)
     return [works[name] for name in suite.methods]
 
 
-def _score(
-    suite: Suite,
-    data: Data,
-    works: list[Work],
-    failed: dict[str, dict[Task, str]],
-    out: Path,
-    workers: Workers,
-) -> Results:
-    lost = {name: {task.clip for task in own} for name, own in failed.items()}
-    for work in works:
-        link_clips(work, out / "videos" / work.name, lost[work.name])
-    if not (folders := [out / "videos" / name for name in lost if len(lost[name]) < len(data.sources)]):
+def _inputs(data: Data, made: dict[str, list[Task]]) -> Inputs:
+    """Hand the generated clips and their real ones to scoring."""
+    tasks = [task for tasks in made.values() for task in tasks]
+    if not tasks:
         raise RunError("no clip could be generated")
-    options = replace(
-        suite.score_options, reference=data.folder / "reference", splits=data.manifests, failed=lost
-    )
-    results = measure(folders, out, options, workers)
-
-    run = results.run
-    run.tables = suite.settings.tables
-    run.controls = [name for name, method in suite.methods.items() if method.is_control]
-    run.settings = {
-        name: {"kind": own.kind, "seeds": own.seeds, **own.choices()} for name, own in suite.methods.items()
-    }
+    faults = Faults()
+    opened = open_all([path for task in tasks for path in (task.video, task.reference)], Video.open, faults)
+    faults.raise_if_any()
+    splits = []
     for split in data.splits:
-        if (record := run.splits.get(split.name)) is None:
+        methods: dict[str, dict[str, dict[int, Video]]] = {method: defaultdict(dict) for method in made}
+        for method, of_method in made.items():
+            for task in (task for task in of_method if task.clip in split.clips):
+                video = opened[task.video]
+                methods[method][task.clip][task.sample] = replace(
+                    video, clip=replace(video.clip, name=task.name)
+                )
+        if not (real := {task.clip: opened[task.reference] for task in tasks if task.clip in split.clips}):
             raise RunError(f"no clip of the split {split.name!r} could be generated")
-        record.methods = {name: record.methods.get(name, "") for name in suite.methods}
-        record.failed = {name: sorted(own) for name in lost if (own := lost[name] & split.clips.keys())}
-        record.digests[SOURCE] = digest([data.sources[clip] for clip in split.clips])
-    return results
+        splits.append(SplitInputs(split, methods, real))
+    return Inputs(splits)
+
+
+def _with_suite(run: Run, suite: Suite, data: Data) -> Run:
+    """Add what only the suite knows: its tables and settings, and the methods that made no clip."""
+    splits = {}
+    for split in data.splits:
+        record = run.splits[split.name]
+        absent = {name: list(split.clips) for name in suite.methods if name not in record.methods}
+        splits[split.name] = record.but(
+            methods={name: record.methods.get(name, "") for name in suite.methods},
+            failed=record.failed | absent,
+            digests=record.digests | {SOURCE: digest([data.sources[clip] for clip in split.clips])},
+        )
+    return run.but(
+        splits=splits,
+        tables=suite.settings.tables,
+        controls=[name for name, method in suite.methods.items() if method.is_control],
+        settings={
+            name: {"kind": method.kind, "seeds": method.seeds, **method.choices()}
+            for name, method in suite.methods.items()
+        },
+    )

@@ -1,19 +1,22 @@
 """A suite's TOML file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import NonNegativeInt, PositiveInt, model_validator
+from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from worldreel.baselines.method import Method, Need
 from worldreel.baselines.registry import KINDS
-from worldreel.benchmark.results.records import View
+from worldreel.benchmark.results.records import TableView
 from worldreel.benchmark.scoring.options import ScoreOptions
+from worldreel.benchmark.scoring.plan import chosen_recipes
+from worldreel.data.sets.procedural import MAX_CLIPS
 from worldreel.errors import Faults, InputError
 from worldreel.media.folders import clip_id
 from worldreel.media.format import PAPER_FORMAT, Format
 from worldreel.media.format_setting import FormatText
+from worldreel.metrics.plugins import Plugins
 from worldreel.metrics.protocols import FvdPreset, Precision, Protocol, ProtocolName
 from worldreel.plumbing.files import is_file_name
 from worldreel.plumbing.settings import FolderOrName, LocalPath, Settings, choices_hint, read_toml
@@ -24,8 +27,8 @@ SHIPPED = Path(__file__).with_name("shipped")
 class Splits(Settings):
     source: Literal["procedural", "spatialvid", "videos", "manifests"] = "procedural"
     root: LocalPath | None = None
-    manifests: list[LocalPath] = []  # noqa: RUF012
-    size: PositiveInt = 500
+    manifests: list[LocalPath] = []
+    size: Annotated[PositiveInt, Field(le=MAX_CLIPS)] = 500
     seed: NonNegativeInt = 0
     only: Literal["general", "complex"] | None = None
 
@@ -54,15 +57,16 @@ class SuiteFile(Settings):
     precision: Precision = "fp32"
     fvd: FvdPreset = "default"
     antialias: bool = True
-    metrics: list[str] = []  # noqa: RUF012
+    metrics: list[str] = []
+    plugins: list[LocalPath] = []
     annotator: FolderOrName | None = None
     weights: LocalPath | None = None
     format: FormatText = str(PAPER_FORMAT)
     retries: NonNegativeInt = 1
-    launcher: list[str] = []  # noqa: RUF012
+    launcher: list[str] = []
     splits: Splits = Splits()
     methods: dict[str, dict[str, Any]]
-    tables: dict[str, View] = {}  # noqa: RUF012
+    tables: dict[str, TableView] = {}
 
 
 @dataclass(frozen=True)
@@ -70,6 +74,7 @@ class Suite:
     source: str
     settings: SuiteFile
     methods: dict[str, Method]
+    plugins: Plugins = field(default_factory=Plugins)
 
     @property
     def format(self) -> Format:
@@ -77,10 +82,13 @@ class Suite:
 
     @property
     def score_options(self) -> ScoreOptions:
-        own = self.settings
-        protocol = Protocol(own.protocol, own.precision, own.antialias, own.fvd)
+        settings = self.settings
         return ScoreOptions(
-            protocol=protocol, metrics=own.metrics, weights=own.weights, annotator=own.annotator
+            protocol=Protocol(settings.protocol, settings.precision, settings.antialias, settings.fvd),
+            metrics=settings.metrics,
+            plugins=self.plugins,
+            weights=settings.weights,
+            annotator=settings.annotator,
         )
 
     def method_named(self, name: str) -> Method:
@@ -108,6 +116,12 @@ def load_suite(source: str | Path) -> Suite:
     with faults.collect():
         settings = SuiteFile.checked(source, values)
         faults += [f"{source}: {fault}" for fault in _cross_faults(settings)]
+        plugins = Plugins.load(settings.plugins)
+        options = ScoreOptions(
+            protocol=Protocol(settings.protocol), metrics=settings.metrics, plugins=plugins
+        )
+        chosen_recipes(options, unknown := Faults())
+        faults += [f"{source}: metrics: {fault}" for fault in unknown]
     tables = values.get("methods")
     for name, table in tables.items() if isinstance(tables, dict) else ():
         if not isinstance(table, dict):
@@ -118,7 +132,7 @@ def load_suite(source: str | Path) -> Suite:
         with faults.collect():
             methods[name] = KINDS[kind].checked(source, table, ("methods", name))
     faults.raise_if_any()
-    suite = Suite(str(source), settings, methods)
+    suite = Suite(str(source), settings, methods, plugins)
     suite.check_methods(online=False)
     return suite
 
@@ -133,12 +147,6 @@ def _cross_faults(settings: SuiteFile) -> list[str]:
             for name in names
             if not is_file_name(name) or clip_id(name) != name or folded.count(name.casefold()) > 1
         ]
-    recipes = Protocol(settings.protocol).recipes
-    faults += [
-        f"metrics: the {settings.protocol} protocol has no {name!r}; {choices_hint(name, recipes)}"
-        for name in settings.metrics
-        if name not in recipes
-    ]
     for table, view in settings.tables.items():
         faults += [
             f"tables.{table}.methods: there is no method {name!r}; {choices_hint(name, settings.methods)}"

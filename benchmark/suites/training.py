@@ -12,18 +12,18 @@ from worldreel.model.locations import local_pipeline
 from worldreel.plumbing.files import digest
 from worldreel.training.config import TrainConfig
 from worldreel.training.data import TrainingData
-from worldreel.training.jobs import Origin, Plan, plan_jobs
+from worldreel.training.jobs import Origin, TrainingPlan, plan_jobs
 
 _BAD_INPUT = 2
 
 
 def _data_key(config: TrainConfig, format: Format) -> str:
-    if all(own.folder.exists() for own in config.data if own.folder):
+    if all(source.folder.exists() for source in config.data if source.folder):
         return TrainingData(config.data, format).identity
-    return digest([own.model_dump(mode="json") for own in config.data], str(format))
+    return digest([source.model_dump(mode="json") for source in config.data], str(format))
 
 
-def training_plan(method: Trained, out: Path) -> Plan:
+def training_plan(method: Trained, out: Path) -> TrainingPlan:
     """Weights and data that are not here yet count by name, which still shows what the variants share."""
     config, given = method.training, None
     if name := config.checkpoint:

@@ -3,20 +3,23 @@
 import math
 from dataclasses import dataclass
 
-from worldreel.benchmark.results.aggregates import Column, Results
-from worldreel.benchmark.results.records import View
-from worldreel.benchmark.results.statistics import ALPHA, Estimate
-from worldreel.metrics.catalog import METRICS, STATIC_BELOW, Metric
+from worldreel.benchmark.results.aggregates import Results
+from worldreel.benchmark.results.column import Column
+from worldreel.benchmark.results.ranking import Unranked, rank, static_methods
+from worldreel.benchmark.results.records import TableView
+from worldreel.benchmark.results.statistics import Estimate, corrected_level
+from worldreel.metrics.metric import Metric
 
 TITLES = {
     "video": "Video quality",
+    "camera": "Camera control and rigidity",
     "geometry": "Geometry, against a reconstruction of the generated video",
     "agreement": "Agreement of each scene with itself and its video",
     "labels": "Geometry, against the real clips' labels",
 }
 ARROWS = {"higher": "↑", "lower": "↓", None: ""}
 NOT_SIGNIFICANT = "†"
-EVERYTHING = View()
+EVERYTHING = TableView()
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,7 @@ class Cell:
     static: bool = False
     doubtful_lead: bool = False
     ties_with_best: bool = False
+    unranked: Unranked | None = None
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,7 @@ class Table:
         ]
 
 
-def lay_out(results: Results, view: View = EVERYTHING) -> list[Table]:
+def lay_out(results: Results, view: TableView = EVERYTHING) -> list[Table]:
     results = viewed(results, view)
     tables = []
     for group, subject in TITLES.items():
@@ -58,7 +62,10 @@ def lay_out(results: Results, view: View = EVERYTHING) -> list[Table]:
         tables.append(_table(title, results, columns, cells, coverage_notes(columns, results)))
         if paired := [column for column in columns if view.against in column.methods]:
             cells = [_difference_cells(column, str(view.against)) for column in paired]
-            note = f"Each row minus {view.against}, clip by clip. Bold differs from 0 at the 5% level."
+            note = (
+                f"Each row minus {view.against}, clip by clip. Bold differs from 0 at the 5% level, "
+                "corrected for the number of rows."
+            )
             tables.append(
                 _table(f"{title}, as differences from {view.against}", results, paired, cells, [note])
             )
@@ -66,7 +73,7 @@ def lay_out(results: Results, view: View = EVERYTHING) -> list[Table]:
     return tables
 
 
-def viewed(results: Results, view: View) -> Results:
+def viewed(results: Results, view: TableView) -> Results:
     if not view.methods and view.against in (None, *results.methods):
         return results
     return results.only([*(view.methods or results.methods), *filter(None, [view.against])])
@@ -79,9 +86,9 @@ def _table(
     for column in columns:
         splits.setdefault(column.split, []).append(column.metric)
     rows = {
-        row_label(results, method): [own.get(method, Cell("n/a")) for own in cells]
+        row_label(results, method): [column.get(method, Cell("n/a")) for column in cells]
         for method in results.methods
-        if method not in results.run.controls or any(method in own for own in cells)
+        if method not in results.run.controls or any(method in column for column in cells)
     }
     return Table(title, splits, rows, notes)
 
@@ -104,51 +111,28 @@ def row_label(results: Results, method: str) -> str:
 
 
 def _difference_cells(column: Column, against: str) -> dict[str, Cell]:
+    level = corrected_level(len(column.methods) - 1)
     differences = {method: column.difference(method, against) for method in column.methods}
     return {
-        method: Cell(*printed(own, column.metric.digits, "+"), rank=1 if own.p < ALPHA else None)
-        for method, own in differences.items()
+        method: Cell(
+            *printed(difference, column.metric.digits, "+"), rank=1 if difference.p < level else None
+        )
+        for method, difference in differences.items()
     }
 
 
-def static_methods(results: Results, split: str) -> set[str]:
-    motion = results.columns.get((split, "dynamic_degree"))
-    return (
-        {method for method in motion.methods if motion.estimate(method).value < STATIC_BELOW}
-        if motion
-        else set()
-    )
-
-
 def column_cells(column: Column, results: Results) -> dict[str, Cell]:
-    estimates = {method: column.estimate(method) for method in column.methods}
-    static = static_methods(results, column.split)
-    ranks = {}
-    if column.metric.better and len(estimates) > 1:
-        sign = -1 if column.metric.better == "higher" else 1
-        unranked = static | results.set_aside(column.split) | column.trivial
-        losses = {
-            method: round(sign * estimate.value, 9)  # Rounding noise must not break a tie.
-            for method, estimate in estimates.items()
-            if method not in unranked and column.count(method)
-        }
-        ranks = {
-            method: 1 + sum(other < loss for other in losses.values()) for method, loss in losses.items()
-        }
-
-    best = [method for method, rank in ranks.items() if rank == 1]
-    # Quoted figures have no clips to test.
-    rivals = [] if results.run.quoted or not best else [method for method in ranks if method != best[0]]
-    tied = {method for method in rivals if method in best or not column.difference(best[0], method).p < ALPHA}
+    ranking, static = rank(column, results), static_methods(results, column.split)
     return {
         method: Cell(
-            *printed(estimate, column.metric.digits),
-            rank=ranks.get(method),
+            *printed(column.estimate(method), column.metric.digits),
+            rank=ranking.ranks.get(method),
             static=method in static,
-            doubtful_lead=method in best and bool(tied),
-            ties_with_best=method in tied and method not in best,
+            doubtful_lead=ranking.ranks.get(method) == 1 and bool(ranking.tied),
+            ties_with_best=method in ranking.tied and ranking.ranks[method] > 1,
+            unranked=ranking.unranked.get(method),
         )
-        for method, estimate in estimates.items()
+        for method in column.methods
     }
 
 
@@ -161,29 +145,22 @@ def printed(estimate: Estimate, digits: int, sign: str = "") -> tuple[str, str]:
 
 
 def coverage_notes(columns: list[Column], results: Results) -> list[str]:
-    """Clips without a value, and flagged ones, are never passed over in silence."""
+    """Say which clips have no value or a flag, and which methods are not ranked in a column."""
     found: dict[tuple[str, str], list[str]] = {}
     for column in columns:
-        total = len(results.run.splits[column.split].clips)
         parts = []
         if any(column.missing.values()):
-            parts.append(
-                f"compared on {column.n} of {total} clips; without a value: {_counts(column.missing)}"
-            )
+            parts.append(f"of {len(column.clips)} clips, without a value: {_counts(column.missing)}")
         if any(column.partial.values()):
             parts.append(f"clips with a value for only some of their samples: {_counts(column.partial)}")
-        if any(column.flagged.values()):
-            parts.append(f"clips with a still or straight path: {_counts(column.flagged)}")
-        if column.trivial:
-            parts.append(
-                f"not ranked, as any path fits a still reference: {', '.join(sorted(column.trivial))}"
-            )
+        parts += [f"clips marked '{flag}': {_counts(counts)}" for flag, counts in column.flags.items()]
+        unranked = rank(column, results).unranked
+        for reason in Unranked.FEW_CLIPS, Unranked.STILL_REFERENCE, Unranked.FEWER_CLIPS:
+            if methods := [method for method in unranked if unranked[method] == reason]:
+                parts.append(f"not ranked, as {reason}: {', '.join(methods)}")
         if parts:
-            found.setdefault((column.split, "; ".join(parts)), []).append(column.metric.name)
-    return [
-        f"{', '.join(METRICS[name].heading for name in names)} ({split}): {remark}."
-        for (split, remark), names in found.items()
-    ]
+            found.setdefault((column.split, "; ".join(parts)), []).append(column.metric.heading)
+    return [f"{', '.join(headings)} ({split}): {remark}." for (split, remark), headings in found.items()]
 
 
 def _counts(by_method: dict[str, int]) -> str:

@@ -25,7 +25,7 @@ def markdown(tables: list[Table], run: Run) -> str:
 
 def _blocks(table: Table) -> list[str]:
     headings = [
-        f"{escape(split)}: {label}" if len(table.splits) > 1 else label for split, label in table.headings
+        escape(f"{split}: {label}" if len(table.splits) > 1 else label) for split, label in table.headings
     ]
     rows = [[escape(method), *map(_cell, cells)] for method, cells in table.rows.items()]
     return [

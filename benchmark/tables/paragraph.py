@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from worldreel.benchmark.results.records import Run
 from worldreel.benchmark.tables.layout import NOT_SIGNIFICANT
-from worldreel.metrics.catalog import METRICS, STATIC_BELOW
+from worldreel.metrics.metric import STATIC_BELOW
 
 
 def protocol_paragraph(run: Run, static_style: str = "Grey") -> str:
@@ -25,7 +25,7 @@ def protocol_paragraph(run: Run, static_style: str = "Grey") -> str:
     )
     by_basis = defaultdict(list)
     for name, record in protocol.metrics.items():
-        by_basis[record.basis].append(f"{name.replace('_', ' ')} ({METRICS[name].heading})")
+        by_basis[record.basis].append(f"{name.replace('_', ' ')} ({run.known_metrics[name].heading})")
     sentences = [
         f"Scores are from worldreel {run.versions['worldreel']} under its {protocol.name} protocol "
         f"(fingerprint {protocol.fingerprint[:12]}, {protocol.precision}).",
@@ -41,12 +41,18 @@ def protocol_paragraph(run: Run, static_style: str = "Grey") -> str:
     if fitted := sorted({side for split in run.splits.values() for side in split.fitted}):
         sentences.append(
             f"The {' and '.join(fitted)} clips are cut to that format: "
-            "nearest frames in time, cropped and resized."
+            + (
+                "frames spread over each clip's whole length"
+                if any(reading.spread for reading in run.readings.values())
+                else "nearest frames in time"
+            )
+            + ", cropped and resized."
         )
     sentences.append(
         "Brackets are 95% intervals over clips (Student; Wilson for shares; grouped jackknife for Fréchet "
         "distances, which compare only at equal sample size). Bold is best and underlined second; "
-        f"{NOT_SIGNIFICANT} marks a lead that is not significant in a paired test at the 5% level. {static}"
+        f"{NOT_SIGNIFICANT} marks a lead that is not significant in paired tests at the 5% level, "
+        f"corrected for all pairs of methods. {static}"
     )
     if run.controls or any(split.failed for split in run.splits.values()):
         sentences.append("Nor are controls and incomplete rows.")

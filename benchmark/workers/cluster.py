@@ -64,8 +64,8 @@ def _local_cluster(count: int) -> SpecCluster:
     worker["preload"] = [_OUTLAST_CTRL_C]
     return SpecCluster(
         {
-            number: {"cls": Nanny, "options": worker | {"env": own}}
-            for number, own in enumerate(_environments(count))
+            number: {"cls": Nanny, "options": worker | {"env": environment}}
+            for number, environment in enumerate(_environments(count))
         },
         {"cls": Scheduler, "options": shared | {"port": 0, "dashboard": False}},
         security=security,

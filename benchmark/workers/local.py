@@ -2,10 +2,12 @@
 
 import gc
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Protocol
 
+from worldreel.errors import Faults
 from worldreel.plumbing.parallel import run_each
+from worldreel.plumbing.progress import progress_bar
 
 _RESIDENT: dict[str, Any] = {}
 
@@ -50,7 +52,24 @@ def resident[Result](key: str, load: Callable[[], Result]) -> Result:
 
 
 def release() -> None:
+    was_loaded = bool(_RESIDENT)
     _RESIDENT.clear()
-    if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
+    if was_loaded and (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
         gc.collect()
         torch.cuda.empty_cache()
+
+
+def finished[Item, Result](
+    title: str, outcomes: Iterable[tuple[Item, Result | Exception]], total: int
+) -> list[tuple[Item, Result]]:
+    """Follow the jobs with a progress bar. Faults of the input are raised together, once all are done."""
+    results, faults = [], Faults()
+    with progress_bar(title, total) as advance:
+        for item, outcome in outcomes:
+            with faults.collect():
+                if isinstance(outcome, Exception):
+                    raise outcome
+                results.append((item, outcome))
+            advance()
+    faults.raise_if_any()
+    return results

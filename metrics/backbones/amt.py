@@ -81,7 +81,7 @@ class _MatchingEncoder(nn.Module):
         return self.conv2(self.layer3(self.layer2(self.layer1(_norm(self.conv1(x)).relu_()))))
 
 
-class _Residual(nn.Module):
+class _SideResidual(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         self.conv1, self.conv3 = _conv_prelu(width, width), _conv_prelu(width, width)
@@ -98,7 +98,7 @@ class _Residual(nn.Module):
 
 def _decoder(inputs: int, width: int, outputs: int) -> nn.Sequential:
     return nn.Sequential(
-        _conv_prelu(inputs, width), _Residual(width), nn.ConvTranspose2d(width, outputs, 4, 2, 1)
+        _conv_prelu(inputs, width), _SideResidual(width), nn.ConvTranspose2d(width, outputs, 4, 2, 1)
     )
 
 
@@ -154,7 +154,8 @@ class _Network(nn.Module):
         level = pair.to(self.feat_encoder.conv1.weight.dtype)
         first, second = (self.feat_encoder(frame) for frame in level.split(1))
         pyramids = [
-            CorrelationPyramid(*own, radius=3, look_ups=3) for own in ((first, second), (second, first))
+            CorrelationPyramid(*features, radius=3, look_ups=3)
+            for features in ((first, second), (second, first))
         ]
         levels = [level := stage(level) for stage in self.encoder.values()]
 

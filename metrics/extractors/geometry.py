@@ -4,24 +4,26 @@ import numpy as np
 
 from worldreel.annotators.base import Unsolved
 from worldreel.media.clip import Clip
+from worldreel.metrics.features import as_arrays
+from worldreel.metrics.flags import Flag
 from worldreel.metrics.geometry.scores import (
     Scores,
-    internal_scores,
     label_scores,
     metrics_against_reference,
     path_scores,
     reference_scores,
+    without_values,
 )
 from worldreel.metrics.recipe import SceneSource
 from worldreel.plumbing.files import Arrays
+from worldreel.scene import Scene
+
+_IN_LENGTHS = {"ate", "rte", "label_ate", "label_rte"}
 
 
-def as_arrays(scores: Scores) -> Arrays:
-    flags = {f"{name} flag": np.array(flag) for name, flag in scores.flags.items()}
-    return {name: np.array(value) for name, value in scores.values.items()} | flags
+class SceneScores:
+    """An extractor that is done when it is made."""
 
-
-class _SceneScores:
     scores: Scores
 
     def feed(self, frames: np.ndarray) -> None:
@@ -31,24 +33,31 @@ class _SceneScores:
         return as_arrays(self.scores)
 
 
-class OnItsOwn(_SceneScores):
+def _with_units(scores: Scores, reference: Scene) -> Scores:
+    """Flag the lengths that cannot be given in median depths."""
+    names = scores.keys() & _IN_LENGTHS if reference.depth is None else ()
+    return scores | {
+        name: scores[name]._replace(flags=(*scores[name].flags, Flag.REFERENCE_UNITS)) for name in names
+    }
+
+
+class PathSize(SceneScores):
     def __init__(self, clip: Clip, scene: SceneSource) -> None:
-        own = scene.load()
-        self.scores = path_scores(own) | internal_scores(own)
-        if own.depth is None:  # A length in the method's own units cannot stand beside the others.
-            self.scores.values.pop("trajectory_length", None)
+        self.scores = path_scores(scene.load())
 
 
-class AgainstAnnotation(_SceneScores):
+class AgainstAnnotation(SceneScores):
     def __init__(self, clip: Clip, scene: SceneSource, annotation: SceneSource) -> None:
-        own = scene.load()
+        predicted = scene.load()
         try:
-            self.scores = reference_scores(own, annotation.load())
+            reference = annotation.load()
         except Unsolved as reason:
-            self.scores = Scores()
-            self.scores.add_missing(metrics_against_reference(own), f"unsolved: {reason}")
+            self.scores = without_values(metrics_against_reference(predicted), Flag.UNSOLVED, str(reason))
+        else:
+            self.scores = _with_units(reference_scores(predicted, reference), reference)
 
 
-class AgainstLabels(_SceneScores):
+class AgainstLabels(SceneScores):
     def __init__(self, clip: Clip, scene: SceneSource, labels: SceneSource) -> None:
-        self.scores = label_scores(scene.load(), labels.load())
+        truth = labels.load()
+        self.scores = _with_units(label_scores(scene.load(), truth), truth)

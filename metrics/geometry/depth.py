@@ -1,5 +1,6 @@
 """Depth errors under one scale a clip."""
 
+import math
 from dataclasses import dataclass
 
 import cv2
@@ -7,15 +8,17 @@ import numpy as np
 
 from worldreel.scene.cameras import is_valid_depth
 
-# What an invalid prediction counts as, in median depths. It is the floor that MonST3R and CUT3R use.
-_FLOOR = 1e-5
+FAR = 1e5  # Median depths. Unknown depth counts as this far away, and no depth is more wrong than that.
+WORST_LOG_ERROR = math.log(FAR)
+WORST_ABS_REL = 10.0  # Of a pixel. Without a cap, one unknown pixel would outweigh all the others.
 
 
 @dataclass(frozen=True)
 class DepthErrors:
     log_rmse: float
     delta1: float  # Percent.
-    predicted_median: float
+    abs_rel: float
+    predicted_median: float  # Infinite if most of the depth is unknown.
     reference_median: float
 
 
@@ -42,20 +45,24 @@ def resize_maps(maps: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
     return np.stack(resized).view(maps.dtype)
 
 
+def _with_unknown_far(depth: np.ndarray) -> np.ndarray:
+    valid = is_valid_depth(depth)
+    return depth if valid.all() else np.where(valid, depth, np.float32(np.inf))
+
+
 def _scaled_ratio(predicted: np.ndarray, reference: np.ndarray, medians: tuple[float, float]) -> np.ndarray:
     with np.errstate(all="ignore"):
-        ratio = predicted / np.float32(medians[0])
-        np.copyto(ratio, np.float32(_FLOOR), where=~((ratio > _FLOOR) & (ratio < np.inf)))
+        ratio = _with_unknown_far(predicted) / np.float32(medians[0])
         ratio *= np.float32(medians[1])
         ratio /= reference
-    return ratio
+    return np.fmax(np.fmin(ratio, np.float32(FAR), out=ratio), np.float32(1 / FAR), out=ratio)
 
 
 def log_error_maps(predicted: np.ndarray, reference: np.ndarray) -> np.ndarray:
     """What `depth_errors` sums up, by pixel. NaN where the reference is not valid."""
     predicted, valid = resize_maps(predicted, reference.shape[1:]), is_valid_depth(reference)
-    medians = median_depth(predicted[valid]), median(reference[valid])
-    return np.log(_scaled_ratio(predicted, np.where(valid, reference, np.nan), medians))
+    medians = median(_with_unknown_far(predicted[valid])), median(reference[valid])
+    return np.where(valid, np.log(_scaled_ratio(predicted, reference, medians)), np.nan)
 
 
 def depth_errors(predicted: np.ndarray, reference: np.ndarray) -> DepthErrors | None:
@@ -68,8 +75,15 @@ def depth_errors(predicted: np.ndarray, reference: np.ndarray) -> DepthErrors | 
         predicted, reference = predicted[valid], reference[valid]
     if not reference.size:
         return None
-    medians = median_depth(predicted), median(reference)
+    medians = median(_with_unknown_far(predicted)), median(reference)
     ratio = _scaled_ratio(predicted, reference, medians)
     close = np.count_nonzero((ratio < 1.25) & (ratio > 0.8))
+    abs_rel = (
+        np.fmin(np.abs(ratio - 1), WORST_ABS_REL).mean(dtype=np.float64)
+        if medians[0] < np.inf
+        else WORST_ABS_REL
+    )
     squares = cv2.norm(np.log(ratio, out=ratio).reshape(1, -1), cv2.NORM_L2SQR)
-    return DepthErrors(float(np.sqrt(squares / ratio.size)), 100 * close / ratio.size, *medians)
+    return DepthErrors(
+        float(np.sqrt(squares / ratio.size)), 100 * close / ratio.size, float(abs_rel), *medians
+    )

@@ -3,37 +3,38 @@
 A score that the scenes lack the parts for is absent. One that they leave undefined is NaN, with a flag.
 """
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
 
 import numpy as np
 
+from worldreel.metrics.flags import ClipValue, Flag
 from worldreel.metrics.geometry import trajectory
-from worldreel.metrics.geometry.agreement import capped_distance, point_map_error, reprojection_errors
-from worldreel.metrics.geometry.depth import depth_errors, median_depth, resize_maps
+from worldreel.metrics.geometry.agreement import Agreement, Evidence, capped_distance
+from worldreel.metrics.geometry.depth import DepthErrors, depth_errors, median_depth, resize_maps
 from worldreel.scene import Scene
 from worldreel.scene.cameras import is_valid_depth
 
-DEPTH_METRICS = ("depth_log_rmse", "depth_delta1")
-POSE_METRICS = ("ate", "rte", "rre")
+Scores = dict[str, ClipValue]
+
+_DEPTH_METRICS = ("depth_log_rmse", "depth_delta1", "depth_abs_rel")
+_POSE_METRICS = ("ate", "rte", "rre")
+_STILL = 0.003  # Median depths. A camera that stays this near one place shows no parallax.
+_PREDICTED_FLAGS = {"still": Flag.STILL_PREDICTED, "straight": Flag.STRAIGHT_PREDICTED}
+_REFERENCE_FLAGS = {"still": Flag.STILL_REFERENCE, "straight": Flag.STRAIGHT_REFERENCE}
 
 
-@dataclass
-class Scores:
-    values: dict[str, float] = field(default_factory=dict)
-    flags: dict[str, str] = field(default_factory=dict)
+def without_values(names: Iterable[str], flag: Flag, reason: str = "") -> Scores:
+    return dict.fromkeys(names, ClipValue(flags=(flag,), reason=reason))
 
-    def __or__(self, other: Scores) -> Scores:
-        return Scores(self.values | other.values, self.flags | other.flags)
 
-    def add_missing(self, names: tuple[str, ...], reason: str) -> None:
-        self.values |= dict.fromkeys(names, np.nan)
-        self.flags |= dict.fromkeys(names, reason)
+def mean_of(values: Iterable[float], flag_for_none: Flag) -> ClipValue:
+    known = [value for value in values if not np.isnan(value)]
+    return ClipValue(float(np.mean(known))) if known else ClipValue(flags=(flag_for_none,))
 
-    def add_mean(self, name: str, values: list[float], reason_for_none: str) -> None:
-        if known := [value for value in values if not np.isnan(value)]:
-            self.values[name] = float(np.mean(known))
-        else:
-            self.add_missing((name,), reason_for_none)
+
+def has_full_cameras(scene: Scene) -> bool:
+    """Whether its depth can be carried from one view to another."""
+    return {"depth", "intrinsics", "camera_to_world"} <= scene.arrays.keys()
 
 
 def _path(scene: Scene) -> np.ndarray | None:
@@ -42,93 +43,116 @@ def _path(scene: Scene) -> np.ndarray | None:
 
 def path_scores(scene: Scene) -> Scores:
     """The length is in median depths. A scene without depth has it in its own units."""
-    scores = Scores()
-    if (path := _path(scene)) is not None:
-        unit = 1.0 if scene.depth is None else median_depth(scene.depth)
-        scores.add_mean("trajectory_length", [trajectory.path_length(path) / unit], "no valid depth")
-        scores.values["trajectory_rotation"] = trajectory.path_rotation(path)
-    return scores
+    if (path := _path(scene)) is None:
+        return {}
+    unit = 1.0 if scene.depth is None else median_depth(scene.depth)
+    return {
+        "trajectory_length": mean_of([trajectory.path_length(path) / unit], Flag.NO_DEPTH),
+        "trajectory_rotation": ClipValue(trajectory.path_rotation(path)),
+    }
 
 
-def internal_scores(scene: Scene) -> Scores:
-    """Whether the scene's parts agree with each other."""
-    scores = Scores()
-    if scene.depth is None or scene.intrinsics is None or scene.camera_to_world is None:
-        return scores
-    if len(scene.frames) > 1:
-        scores.add_mean("depth_reprojection_error", reprojection_errors(scene), "no frames overlap")
+def internal_scores(scene: Scene, reference: Scene) -> Scores:
+    """Score whether the scene's parts agree. Without a video, the reference says which pixels count."""
+    if not has_full_cameras(scene):
+        return {}
+    agreement, scores = Agreement(scene), {}
+    valid = seen_again = np.ones(agreement.depth.shape, bool)
+    rows = range(len(scene.frames))
+    if reference.depth is not None:
+        valid = seen_again = resize_maps(is_valid_depth(reference.depth), valid.shape[1:])
+    if len(rows) > 1:
+        if has_full_cameras(reference):
+            carried = np.stack(list(map(Agreement(reference).carried_errors, rows[:-1])))
+            seen_again = resize_maps(np.isfinite(carried), valid.shape[1:])
+        errors = (agreement.reprojection(row, Evidence(seen_again[row])) for row in rows[:-1])
+        scores["depth_reprojection_error"] = mean_of(errors, Flag.NO_REFERENCE_DEPTH)
     if scene.points is not None:
-        scores.add_mean("point_map_error", [point_map_error(scene)], "no valid depth")
+        errors = (agreement.point_map(row, row, Evidence(valid[row])) for row in rows)
+        scores["point_map_error"] = mean_of(errors, Flag.NO_REFERENCE_DEPTH)
     return scores
 
 
 def metrics_against_reference(scene: Scene) -> tuple[str, ...]:
-    """What `reference_scores` gives for this scene when the reference is complete."""
+    """Return the names that `reference_scores` gives for this scene when the reference is complete."""
     has_depth, has_path = scene.depth is not None, _path(scene) is not None
-    return DEPTH_METRICS * has_depth + POSE_METRICS * has_path + ("ate_anchored",) * (has_depth and has_path)
+    return (
+        _DEPTH_METRICS * has_depth + _POSE_METRICS * has_path + ("ate_anchored",) * (has_depth and has_path)
+    )
 
 
 def reference_scores(predicted: Scene, reference: Scene) -> Scores:
-    """Of two scenes on the same frames. Lengths are in median depths, or else in the reference's units."""
-    scores = Scores()
-    errors = None
+    """Score two scenes on the same frames. Lengths are in median depths, or else in the reference's units."""
+    scores, errors = {}, None
     if predicted.depth is not None and reference.depth is not None:
         if errors := depth_errors(predicted.depth, reference.depth):
-            scores.values |= {"depth_log_rmse": errors.log_rmse, "depth_delta1": errors.delta1}
+            values = map(ClipValue, (errors.log_rmse, errors.delta1, errors.abs_rel))
+            scores = dict(zip(_DEPTH_METRICS, values, strict=True))
         else:
-            scores.add_missing(DEPTH_METRICS, "no valid reference depth")
+            scores = without_values(_DEPTH_METRICS, Flag.NO_REFERENCE_DEPTH)
+    return scores | _path_errors(predicted, reference, errors)
+
+
+def _path_errors(predicted: Scene, reference: Scene, depth: DepthErrors | None) -> Scores:
     ours, theirs = _path(predicted), _path(reference)
     if ours is None or theirs is None:
-        return scores
-
-    shapes = {"predicted": trajectory.path_shape(ours), "reference": trajectory.path_shape(theirs)}
-    if reference.depth is not None and shapes["reference"] != "still":  # A still path needs no scale.
-        unit = errors.reference_median if errors else median_depth(reference.depth)
-        if np.isnan(unit):
-            scores.values["rre"] = trajectory.pose_errors(ours, theirs)["rre"]
-            in_lengths = set(metrics_against_reference(predicted)) & {"ate", "rte", "ate_anchored"}
-            scores.add_missing(tuple(sorted(in_lengths)), "no valid reference depth")
-            return scores
-        theirs = trajectory.scaled(theirs, 1 / unit)
-    scores.values |= trajectory.pose_errors(ours, theirs)
-    if flag := ", ".join(f"{shape} {side} path" for side, shape in shapes.items() if shape != "curved"):
-        scores.flags |= dict.fromkeys(("ate", "rte"), flag)
+        return {}
+    unit = (
+        1.0 if reference.depth is None else depth.reference_median if depth else median_depth(reference.depth)
+    )
+    jitter = _STILL * unit if reference.depth is not None and unit > 0 else 1.5 * trajectory.jitter_of(theirs)
+    shape = trajectory.path_shape(theirs, jitter)
+    if np.isnan(unit) and shape != "still":
+        in_lengths = sorted({"ate", "rte", "ate_anchored"} & set(metrics_against_reference(predicted)))
+        rotation = ClipValue(trajectory.pose_errors(ours, theirs)["rre"])
+        return {"rre": rotation} | without_values(in_lengths, Flag.NO_REFERENCE_DEPTH)
+    theirs = trajectory.scaled(theirs, 0 if np.isnan(unit) else 1 / unit)  # A still path needs no scale.
+    flags = tuple(
+        filter(None, (_PREDICTED_FLAGS.get(trajectory.path_shape(ours)), _REFERENCE_FLAGS.get(shape)))
+    )
+    scores = {
+        name: ClipValue(value, () if name == "rre" else flags)
+        for name, value in trajectory.pose_errors(ours, theirs).items()
+    }
     if predicted.depth is not None and reference.depth is not None:
-        unit = errors.predicted_median if errors else median_depth(predicted.depth)
-        # A path with no valid depth has no scale, and counts as not having moved.
-        scale = 0.0 if np.isnan(unit) else 1 / unit
-        scores.values["ate_anchored"] = trajectory.anchored_error(trajectory.scaled(ours, scale), theirs)
+        our_unit = depth.predicted_median if depth else median_depth(predicted.depth)
+        if not np.isfinite(our_unit):
+            return scores | without_values(["ate_anchored"], Flag.NO_DEPTH)
+        scores["ate_anchored"] = ClipValue(
+            trajectory.anchored_error(trajectory.scaled(ours, 1 / our_unit), theirs)
+        )
     return scores
 
 
 def label_scores(predicted: Scene, labels: Scene) -> Scores:
-    """Against the real clip's labels, on the same frames."""
-    plain = reference_scores(predicted, labels)
-    scores = Scores()
-    for name in plain.values.keys() & {*DEPTH_METRICS, "ate_anchored"}:
-        scores.add_mean(f"label_{name}", [plain.values[name]], plain.flags.get(name, ""))
+    """Score a scene against the real clip's labels, on the same frames."""
+    scores = {f"label_{name}": value for name, value in reference_scores(predicted, labels).items()}
     if predicted.dynamic_mask is not None and labels.dynamic_mask is not None:
         mask = resize_maps(predicted.dynamic_mask, labels.dynamic_mask.shape[1:])
         union = np.count_nonzero(mask | labels.dynamic_mask)
-        scores.values["label_mask_iou"] = (
+        scores["label_mask_iou"] = ClipValue(
             np.count_nonzero(mask & labels.dynamic_mask) / union if union else 1.0
         )
     if predicted.depth is None or labels.depth is None:
         return scores
-    if first := depth_errors(predicted.depth[:1], labels.depth[:1]):
-        scores.values["label_first_log_rmse"] = first.log_rmse
-    if errors := depth_errors(predicted.depth, labels.depth):
-        valid = is_valid_depth(labels.depth)
-        moving = valid if labels.dynamic_mask is None else valid & labels.dynamic_mask
-        for name, part, pixels in (
-            ("label_point_error", "points", valid),
-            ("label_scene_flow_error", "scene_flow", moving),
-        ):
-            if part in predicted.arrays and part in labels.arrays:
-                ours = _in_first_camera(predicted, part, pixels) / errors.predicted_median
-                theirs = _in_first_camera(labels, part, pixels) / errors.reference_median
-                mean = [float(capped_distance(ours, theirs).mean())] if len(ours) else []
-                scores.add_mean(name, mean, "nothing moves")
+    first = depth_errors(predicted.depth[:1], labels.depth[:1])
+    scores["label_first_log_rmse"] = mean_of([first.log_rmse] if first else [], Flag.NO_REFERENCE_DEPTH)
+    errors, valid = depth_errors(predicted.depth, labels.depth), is_valid_depth(labels.depth)
+    moving = valid if labels.dynamic_mask is None else valid & labels.dynamic_mask
+    for name, part, pixels in (
+        ("label_point_error", "points", valid),
+        ("label_scene_flow_error", "scene_flow", moving),
+    ):
+        if part not in predicted.arrays or part not in labels.arrays:
+            continue
+        if not errors or not pixels.any():
+            scores |= without_values([name], Flag.NOTHING_MOVES if errors else Flag.NO_REFERENCE_DEPTH)
+        elif np.isinf(errors.predicted_median):
+            scores |= without_values([name], Flag.NO_DEPTH)
+        else:
+            ours = _in_first_camera(predicted, part, pixels) / errors.predicted_median
+            theirs = _in_first_camera(labels, part, pixels) / errors.reference_median
+            scores[name] = ClipValue(float(capped_distance(ours, theirs).mean()))
     return scores
 
 

@@ -10,15 +10,25 @@ from scipy.spatial.transform import Rotation
 from worldreel.scene.cameras import from_first_camera, pose_matrix
 
 _ROUNDING = 1e-6  # Of a path's distance from the origin: what float32 leaves of a still camera.
+_FEWEST_FOR_JITTER = 8
 _STRAIGHT = 1e-3  # A path this much thinner than it is long fixes no rotation about itself.
 
 
-def path_shape(poses: np.ndarray) -> Literal["still", "straight", "curved"]:
+def path_shape(poses: np.ndarray, jitter: float = 0) -> Literal["still", "straight", "curved"]:
+    """A path is still if it stays within `jitter` of one place, as a root mean square."""
     centres = poses[:, :3, 3]
     extent = np.linalg.svd(centres - centres.mean(axis=0), compute_uv=False) / np.sqrt(len(poses))
-    if extent[0] <= max(_ROUNDING * np.abs(centres).max(), 1e-12):
+    if extent[0] <= max(_ROUNDING * np.abs(centres).max(), 1e-12, jitter):
         return "still"
     return "straight" if extent[1] <= _STRAIGHT * extent[0] else "curved"
+
+
+def jitter_of(poses: np.ndarray) -> float:
+    """Return the size of the path's noise: what a camera that goes somewhere would not show."""
+    if len(poses) < _FEWEST_FOR_JITTER:
+        return 0
+    # Second differences of independent noise have six times its variance.
+    return float(np.sqrt(np.square(np.diff(poses[:, :3, 3], 2, axis=0)).sum(axis=1).mean() / 6))
 
 
 def scaled(poses: np.ndarray, factor: float) -> np.ndarray:

@@ -8,6 +8,7 @@ import pytest
 import torch
 from PIL import Image
 
+from tests.support.records import numbers
 from worldreel.baselines.generator import Request
 from worldreel.baselines.registry import generator_named
 from worldreel.data.prepared import exact_sample
@@ -26,7 +27,7 @@ from worldreel.scene import Scene
 from worldreel.training.latents import encode_sample
 
 FORMAT = Format(17, 64, 96, 24)
-CLIP = Clip(NANO, "", FORMAT)  # Extractors read only its format.
+CLIP = Clip(NANO, "", "", FORMAT)  # Extractors read only its format.
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +48,9 @@ def generated(nano, samples):
 
 
 def mean_scores(scenes, samples):
-    scores = [label_scores(scene, sample.scene).values for scene, sample in zip(scenes, samples, strict=True)]
+    scores = [
+        numbers(label_scores(scene, sample.scene)) for scene, sample in zip(scenes, samples, strict=True)
+    ]
     return {name: np.nanmean([own[name] for own in scores]) for name in scores[0]}
 
 

@@ -3,6 +3,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from tests.support.outside import point_maps
+from tests.support.records import numbers
 from worldreel.baselines.four_dnex.registration import fit_scene
 from worldreel.data.procedural.render import procedural_sample
 from worldreel.errors import RunError
@@ -19,7 +20,7 @@ def fitted(seed, noise=0):
     turns = [
         Rotation.from_matrix(from_first_camera(own.camera_to_world)[:, :3, :3]) for own in (found, exact)
     ]
-    return np.degrees((turns[0].inv() * turns[1]).magnitude()).max(), reference_scores(found, exact).values
+    return np.degrees((turns[0].inv() * turns[1]).magnitude()).max(), numbers(reference_scores(found, exact))
 
 
 @pytest.mark.parametrize("seed", range(6))

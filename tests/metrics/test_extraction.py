@@ -13,6 +13,7 @@ from worldreel.media.clip import Clip
 from worldreel.media.format import Format
 from worldreel.metrics import extraction
 from worldreel.metrics.backbones.dinov2 import Dinov2, input_size
+from worldreel.metrics.catalog import recipes_of
 from worldreel.metrics.extraction import Extraction
 from worldreel.metrics.extractors import dynamic
 from worldreel.metrics.motion import split_motion
@@ -23,12 +24,12 @@ from worldreel.networks.runtime import Runtime, exact_inference
 from worldreel.scene.cameras import back_project, pixel_grid, project
 from worldreel.weights.store import locate
 
-RECIPES = Protocol("lite").recipes
+RECIPES = {metric.name: recipe for metric, recipe in recipes_of(Protocol("lite")).items()}
 FEATURES = [*RECIPES["video_fd"].features, *RECIPES["motion_smoothness"].features]
 
 
 def extract(folder, clip):
-    return Extraction(FEATURES, locate([DINOV2_SMALL], folder), "cpu")(
+    return Extraction("cpu").load(FEATURES, locate([DINOV2_SMALL], folder))(
         clip, [(feature, {}) for feature in FEATURES]
     )
 

@@ -41,7 +41,7 @@ def test_depth_and_camera_scores_of_13_frames(holes, benchmark, timed, report, t
         ours, theirs = read_pair(*paths)
         return reference_scores(ours, theirs) | path_scores(ours)
 
-    assert len(benchmark(scores).values) == 8
+    assert len(benchmark(scores)) == 9
     whole, _ = timed(score_pair, *paths)
     report(
         f"geometry, {holes=}: {benchmark.stats['median']:.3f} s with reading;",

@@ -20,13 +20,14 @@ from worldreel.benchmark.gate.check import check
 from worldreel.benchmark.generate import generate
 from worldreel.benchmark.pair import score_pair
 from worldreel.benchmark.report.site import write_site
+from worldreel.benchmark.results.aggregates import Results
 from worldreel.benchmark.results.merging import load_merged
 from worldreel.benchmark.results.records import MetricRecord
 from worldreel.benchmark.results.storage import save_results
 from worldreel.benchmark.scoring.options import ScoreOptions
 from worldreel.benchmark.scoring.score import score
 from worldreel.benchmark.splits.procedural import split_procedural
-from worldreel.benchmark.splits.selection import Request
+from worldreel.benchmark.splits.selection import SplitRequest
 from worldreel.benchmark.submissions.accept import accept
 from worldreel.benchmark.submissions.archive import pack
 from worldreel.benchmark.suites.run import run_suite
@@ -34,20 +35,20 @@ from worldreel.benchmark.suites.suite import load_suite
 from worldreel.benchmark.tables.render import render
 from worldreel.benchmark.weights import verify
 from worldreel.data.procedural.render import procedural_sample
-from worldreel.data.sets.catalogue import DataSet, Origin
+from worldreel.data.sets.catalogue import DataSet, LocalDataSet
 from worldreel.flow.estimators import estimator_named
-from worldreel.labels.prepare import Recipe, prepare_shots
+from worldreel.labels.prepare import Labelling, prepare_shots
 from worldreel.media.format import Format
 from worldreel.media.images import write_image
 from worldreel.media.resize import resize_image
-from worldreel.metrics.catalog import METRICS
+from worldreel.metrics.catalog import recipes_of
 from worldreel.metrics.protocols import Protocol
 from worldreel.scene import Scene, geometry_frames
 from worldreel.training.config import load_config
 from worldreel.training.train import train
 from worldreel.viewing.point_cloud import write_recording
 
-PER_CLIP = [name for name in Protocol("lite").recipes if METRICS[name].kind == "mean"][:12]
+PER_CLIP = [metric.name for metric in recipes_of(Protocol("lite")) if metric.kind == "mean"][:12]
 
 
 @pytest.fixture
@@ -118,9 +119,9 @@ def test_splits_labels_and_suites(size, both, tmp_path):
     both(
         label,
         ["split", *shape, "--size", size, "--out", tmp_path / "a"],
-        lambda: split_procedural(Request(size, 0, format)).write(tmp_path / "b"),
+        lambda: split_procedural(SplitRequest(size, 0, format)).write(tmp_path / "b"),
     )
-    shots, recipe = Origin(DataSet("procedural")).shots(size), Recipe(estimator_named("dis"), format)
+    shots, recipe = LocalDataSet(DataSet("procedural")).shots(size), Labelling(estimator_named("dis"), format)
     both(
         label,
         ["prepare", *shape, "--limit", size, "--out", tmp_path / "c"],
@@ -180,9 +181,8 @@ def records(names, clips, noise=0):
     rows = results.clips.query("metric == 'subject_consistency'")
     grain = np.random.default_rng(0).normal(0, noise, len(rows))
     table = pd.concat([rows.assign(metric=name, value=rows["value"] + grain) for name in PER_CLIP])
-    results.run.protocol.metrics = dict.fromkeys(PER_CLIP, MetricRecord(basis="made up", choices={}))
-    results.run.clip_records = len(table)
-    return replace(results, clips=table)
+    metrics = dict.fromkeys(PER_CLIP, MetricRecord(basis="made up", choices={}))
+    return Results.of(results.run.but(protocol=results.run.protocol.but(metrics=metrics)), table)
 
 
 @pytest.mark.parametrize(("methods", "clips"), [(2, 4), (5, 1000), (50, 1000)])

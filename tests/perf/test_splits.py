@@ -5,7 +5,7 @@ import uuid
 
 import pytest
 
-from worldreel.benchmark.splits.selection import Request
+from worldreel.benchmark.splits.selection import SplitRequest
 from worldreel.benchmark.splits.spatialvid import candidate_records
 from worldreel.data.mix import Mix
 from worldreel.data.procedural.render import procedural_sample
@@ -41,7 +41,7 @@ def metadata(tmp_path):
 
 
 def test_reading_metadata(benchmark, metadata):
-    records = benchmark.pedantic(candidate_records, (metadata, Request()))
+    records = benchmark.pedantic(candidate_records, (metadata, SplitRequest()))
     assert len(records) == pytest.approx(ROWS / 50, rel=0.15)
 
 

@@ -46,3 +46,7 @@ def made_up(levels, splits=("general", "complex"), size=20, seed=0):
         notes=[],
     )
     return Results(run, pd.DataFrame(rows, columns=list(CLIP_COLUMNS)))
+
+
+def numbers(scores):
+    return {name: score.value for name, score in scores.items()}

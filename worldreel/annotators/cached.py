@@ -4,12 +4,16 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from worldreel.annotators.base import Annotator, Unsolved
-from worldreel.media.clip import Clip
+from worldreel.media.clip import READER_VERSION, Clip
 from worldreel.plumbing.files import cache_path, digest, write_text
 
 
 def annotation_key(annotator: Annotator, clip: Clip, frames: Sequence[int]) -> str:
-    return digest(annotator.identity, annotator.key(clip), [int(frame) for frame in frames])
+    return digest(READER_VERSION, annotator.identity, annotator.key(clip), [int(frame) for frame in frames])
+
+
+def is_annotated(key: str) -> bool:
+    return any(cache_path("annotations", key, suffix).exists() for suffix in (".npz", ".unsolved"))
 
 
 def annotation(annotator: Annotator, clip: Clip, frames: Sequence[int]) -> Path:

@@ -4,16 +4,20 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
 from worldreel.errors import InputError
-from worldreel.formats.vipe import read_vipe, vipe_files, vipe_frames
+from worldreel.formats.vipe import read_vipe, vipe_files, vipe_frames, vipe_names
 from worldreel.media.clip import Clip
+from worldreel.media.folders import clip_id
 from worldreel.media.format import Crop, Window
-from worldreel.plumbing.files import digest, file_digest
+from worldreel.plumbing.files import digest, file_digest, is_litter
 from worldreel.scene import Scene
 from worldreel.scene.cameras import crop_intrinsics, from_first_camera, transform
+
+_VIPE_FOLDERS = {path.parent.name for path in vipe_files(Path(), "")}
 
 
 @dataclass(frozen=True)
@@ -21,10 +25,23 @@ class StoredAnnotator:
     """The files describe a clip as it is on disk. They are cut to its window here."""
 
     folder: Path
+    subfolders: tuple[str, ...] = ()  # Where to look first.
+
+    def within(self, method: str, split: str) -> Self:
+        """Return the annotator of one method's clips in one split."""
+        return replace(self, subfolders=(f"{method}/{split}", method))
+
+    def digests(self) -> dict[str, str]:
+        """Return a digest of each subfolder's annotations, and under "" one of those that all share."""
+        found = {"": _digest(self.folder, [self.folder])}
+        for child in filter(Path.is_dir, sorted(self.folder.iterdir())):
+            if not is_litter(child) and not (child.name in _VIPE_FOLDERS and vipe_names(self.folder)):
+                found[clip_id(child.name)] = _digest(child, [child, *filter(Path.is_dir, child.iterdir())])
+        return {name: content for name, content in found.items() if content}
 
     @property
     def identity(self) -> str:
-        return "stored 1"
+        return "stored 2"
 
     def key(self, clip: Clip) -> str:
         folder, name, is_vipe = self._locate(clip)
@@ -50,21 +67,31 @@ class StoredAnnotator:
 
     def _locate(self, clip: Clip) -> tuple[Path, str, bool]:
         """The folder and name of the clip's annotation, and whether ViPE wrote it."""
-        stem = clip.path.name if clip.path.is_dir() else clip.path.stem
         beside = clip.path.absolute().parent
-        own = self.folder / beside.name
-        # A scene file beside the video is the method's own claim, and no reference unless named as one.
-        is_claim = own.resolve() == beside.resolve()
-        for folder in own, self.folder:
-            for name in stem, unicodedata.normalize("NFC", stem), unicodedata.normalize("NFD", stem):
+        names = dict.fromkeys(unicodedata.normalize(form, clip.name) for form in ("NFC", "NFD"))
+        for folder in *(self.folder / name for name in (*self.subfolders, beside.name)), self.folder:
+            # A scene file beside the video is the method's own claim, and no reference unless named as one.
+            is_claim = folder != self.folder and folder.resolve() == beside.resolve()
+            for name in clip.name, *names:
                 if vipe_files(folder, name).pose.exists():
                     return folder, name, True
-                if (folder / f"{name}.npz").exists() and not (is_claim and folder == own):
+                if (folder / f"{name}.npz").exists() and not is_claim:
                     return folder, name, False
         raise InputError(
-            f"{clip.path}: has no annotation in {self.folder}; expected {stem}.npz or ViPE's "
-            f"pose/{stem}.npz, there or in its folder {beside.name!r}"
+            f"{clip.path}: has no annotation in {self.folder}; expected {clip.name}.npz or ViPE's "
+            f"pose/{clip.name}.npz, there or in a subfolder named after the method"
         )
+
+
+def _digest(root: Path, folders: list[Path]) -> str | None:
+    files = [path for folder in folders for path in folder.glob("*.npz")]
+    files += [path for folder in folders for name in vipe_names(folder) for path in vipe_files(folder, name)]
+    content = {
+        path.relative_to(root).as_posix(): file_digest(path)
+        for path in files
+        if path.is_file() and not is_litter(path)
+    }
+    return digest(content) if content else None
 
 
 def _check_frames(source: Path, stored: np.ndarray, wanted: list[int], clip: Clip) -> None:

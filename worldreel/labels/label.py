@@ -6,20 +6,27 @@ from worldreel.data.prepared import TrainingSample
 from worldreel.data.sample import Sample
 from worldreel.errors import InputError
 from worldreel.flow.estimators import FlowEstimator
-from worldreel.labels.scene_flow import View, scene_flow_label
+from worldreel.labels.scene_flow import FrameGeometry, scene_flow_label
 from worldreel.scene import Scene, geometry_frames
 from worldreel.scene.cameras import is_valid_depth
 
 LABEL_VERSION = 1
 
 
-def views_of(sample: Sample) -> list[View]:
+def views_of(sample: Sample) -> list[FrameGeometry]:
     parts = sample.scene.on_frames(np.arange(len(sample.video))).arrays
     if "dynamic_mask" not in parts:
         raise InputError(f"{sample.clip}: its annotation has no masks, so nothing says which pixels move")
     instances = parts["dynamic_mask"] if sample.instances is None else sample.instances
     return list(
-        map(View, parts["depth"], parts["intrinsics"], parts["camera_to_world"], instances, strict=True)
+        map(
+            FrameGeometry,
+            parts["depth"],
+            parts["intrinsics"],
+            parts["camera_to_world"],
+            instances,
+            strict=True,
+        )
     )
 
 

@@ -19,7 +19,7 @@ from worldreel.plumbing.progress import note
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Labelling:
     estimator: FlowEstimator
     format: Format = PAPER_FORMAT
     windows: int = DEFAULT_WINDOWS  # The most that are cut from one shot.
@@ -41,7 +41,9 @@ class Tally:
         self.failed.append(name)
 
 
-def prepare_shots(shots: Sequence[Shot], out: Path, recipe: Recipe, workers: int = DEFAULT_WORKERS) -> Tally:
+def prepare_shots(
+    shots: Sequence[Shot], out: Path, recipe: Labelling, workers: int = DEFAULT_WORKERS
+) -> Tally:
     """Write `out/<clip>.npz` for each window. A bad shot or window is named, and the rest go on."""
     try:
         out.mkdir(parents=True, exist_ok=True)
@@ -73,7 +75,7 @@ def prepare_shots(shots: Sequence[Shot], out: Path, recipe: Recipe, workers: int
     return tally
 
 
-def _plan(shots: Sequence[Shot], recipe: Recipe, tally: Tally, workers: int) -> list[tuple[Shot, Window]]:
+def _plan(shots: Sequence[Shot], recipe: Labelling, tally: Tally, workers: int) -> list[tuple[Shot, Window]]:
     with_extra_frame = replace(recipe.format, frames=recipe.format.frames + 1)
 
     def cut(shot: Shot) -> list[Window]:

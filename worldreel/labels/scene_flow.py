@@ -12,7 +12,7 @@ from worldreel.scene.resample import sample_depth, sample_labels
 _ROUND_TRIP_SHARE, _ROUND_TRIP_PIXELS = 0.01, 0.5
 
 
-class View(NamedTuple):
+class FrameGeometry(NamedTuple):
     """One frame's geometry."""
 
     depth: np.ndarray
@@ -25,7 +25,7 @@ class View(NamedTuple):
         return back_project(self.depth, self.intrinsics, self.camera_to_world)
 
 
-def lift_flow(first: View, second: View, flow: np.ndarray) -> np.ndarray:
+def lift_flow(first: FrameGeometry, second: FrameGeometry, flow: np.ndarray) -> np.ndarray:
     """(H, W, 3) world motion of the first view's pixels: 0 on the background, NaN where depth is unknown."""
     targets = pixel_grid(*first.depth.shape) + flow
     depth = sample_depth(second.depth, targets)[..., None]
@@ -36,7 +36,9 @@ def lift_flow(first: View, second: View, flow: np.ndarray) -> np.ndarray:
     return np.where(first.instances[..., None] != 0, moved - first.points, np.float32(0))
 
 
-def trusted_matches(first: View, second: View, forward: FlowField, backward: FlowField) -> np.ndarray:
+def trusted_matches(
+    first: FrameGeometry, second: FrameGeometry, forward: FlowField, backward: FlowField
+) -> np.ndarray:
     """(H, W) bool: the pixels that pass the instance, uncertainty and forward-backward checks."""
     targets = pixel_grid(*first.depth.shape) + forward.flow
     same_instance = is_inside(targets, second.depth.shape)
@@ -48,7 +50,7 @@ def trusted_matches(first: View, second: View, forward: FlowField, backward: Flo
 
 
 def scene_flow_label(
-    first: View, second: View, forward: FlowField, backward: FlowField
+    first: FrameGeometry, second: FrameGeometry, forward: FlowField, backward: FlowField
 ) -> tuple[np.ndarray, np.ndarray]:
     """Finite scene flow, and where it is valid. The background is still by definition, and so valid."""
     lifted = lift_flow(first, second, forward.flow)

@@ -1,6 +1,5 @@
 """A clip: a video, an animation, a folder of frames, an image or an array, through an optional window."""
 
-import hashlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple, dataclass, field, replace
@@ -17,7 +16,7 @@ from worldreel.media.format import DEFAULT_FPS, Crop, Format, Window, check_limi
 from worldreel.media.images import IMAGE_SUFFIXES, checked_size, read_image
 from worldreel.media.resize import resize_image
 from worldreel.media.sequences import frame_files
-from worldreel.plumbing.files import digest, file_digest, remembered
+from worldreel.plumbing.files import arrays_digest, digest, file_digest, remembered
 from worldreel.plumbing.parallel import stop_if_abandoned
 
 VIDEO_SUFFIXES = frozenset(
@@ -62,7 +61,7 @@ class Clip:
         """Wrap (T, H, W, 3) uint8 frames. `place` stands for their file."""
         stored = Format(len(pixels), pixels.shape[1], pixels.shape[2], fps)
         check_limits(place, stored.frames, *stored.size)
-        content = digest(pixels.shape, hashlib.sha256(np.ascontiguousarray(pixels)).hexdigest())
+        content = arrays_digest({"pixels": pixels})
         return cls(place, place.name, content, stored, pixels=pixels)
 
     @property
@@ -76,16 +75,17 @@ class Clip:
 
     @property
     def pixel_key(self) -> str:
-        """Equal for clips that yield the same frames from the same bytes, whatever their names."""
-        if self.window is None:
-            return self.digest
-        return digest(self.digest, self.window.source_frames, astuple(self.window.crop), self.format.size)
+        return pixel_key(self.digest, self.window)
 
     @property
     def is_uncut(self) -> bool:
         """Whether frame numbers and field of view are the file's own, which its scene describes."""
-        own = self.window
-        return own is None or (own.start, own.step, own.crop) == (0, 1, Crop(0, 0, *self.stored.size))
+        window = self.window
+        return window is None or (window.start, window.step, window.crop) == (
+            0,
+            1,
+            Crop(0, 0, *self.stored.size),
+        )
 
     def at_rate(self, fps: float) -> Self:
         """The same frames, declared to play at `fps`."""
@@ -144,6 +144,13 @@ class Clip:
         """The whole clip in memory, as (T, H, W, 3)."""
         self.format.check_fits_memory(self.path)
         return np.stack(list(self.frames()))
+
+
+def pixel_key(content: str, window: Window | None) -> str:
+    """Return a key that is equal for clips that yield the same frames from the same bytes."""
+    return (
+        digest(content, window.source_frames, astuple(window.crop), window.format.size) if window else content
+    )
 
 
 def _reader(path: Path) -> ModuleType:

@@ -39,7 +39,7 @@ def match_samples[Video](
 
 def lost_samples(samples: Mapping[str, Collection[int]]) -> dict[str, list[str]]:
     """Return, by clip, the names of the samples that it lacks although other clips have as many."""
-    fullest = set(max(samples.values(), key=len, default=()))
+    fullest = max(map(set, samples.values()), key=len, default=set())
     return {
         clip: [f"{clip}-{number}" for number in sorted(fullest - set(numbers))]
         for clip, numbers in samples.items()

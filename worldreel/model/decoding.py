@@ -45,8 +45,8 @@ def flow_in_pixels(normalised: np.ndarray, scene: Scene) -> tuple[np.ndarray, Sc
         implied.append(
             np.median(np.linalg.norm(pixels - pixel_grid(*depth.shape[1:]), axis=-1)) / GEOMETRY_STRIDE
         )
-    own = np.median(
+    lengths = np.median(
         np.linalg.norm(normalised[scene.frames[:-1] + GEOMETRY_STRIDE // 2], axis=-1), axis=(1, 2)
     )
-    flow = normalised * np.float32(np.sum(implied) / max(own.sum(), 1e-3))
+    flow = normalised * np.float32(np.sum(implied) / max(lengths.sum(), 1e-3))
     return flow, replace(scene, optical_flow=flow[scene.frames])

@@ -64,8 +64,8 @@ class _Fusion(nn.Module):
         self.narrow, self.mix = nn.Conv2d(coarse, width, 1), _Residual(width)
         self.attention = _Attention(width) if temporal else None
 
-    def forward(self, coarse: Tensor, own: Tensor, frames: int) -> Tensor:
-        fused = self.mix(own + F.interpolate(self.narrow(coarse), own.shape[2:], mode="bilinear"))
+    def forward(self, coarse: Tensor, skip: Tensor, frames: int) -> Tensor:
+        fused = self.mix(skip + F.interpolate(self.narrow(coarse), skip.shape[2:], mode="bilinear"))
         return self.attention(fused, frames) if self.attention else fused
 
 

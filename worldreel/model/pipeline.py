@@ -33,7 +33,7 @@ class WorldReelOutput:
 
 
 class WorldReelPipeline(CogVideoXImageToVideoPipeline):
-    _optional_components = ["dpt"]  # noqa: RUF012
+    _optional_components = ["dpt"]
     model_cpu_offload_seq = "text_encoder->transformer->dpt->vae"
 
     def __init__(
@@ -67,8 +67,10 @@ class WorldReelPipeline(CogVideoXImageToVideoPipeline):
         if (frames, height, width) == self.clip_shape:
             return
         if config.use_learned_positional_embeddings:
-            own = "x".join(map(str, self.clip_shape))
-            raise InputError(f"this checkpoint has learnt positions for clips of {own}, and takes no others")
+            shape = "x".join(map(str, self.clip_shape))
+            raise InputError(
+                f"this checkpoint has learnt positions for clips of {shape}, and takes no others"
+            )
         if height % multiple or width % multiple:
             raise InputError(f"this checkpoint takes heights and widths that are multiples of {multiple}")
         self.transformer.register_to_config(
@@ -83,13 +85,13 @@ class WorldReelPipeline(CogVideoXImageToVideoPipeline):
     ) -> tuple[Tensor, Tensor]:
         """The RGB noise is drawn as CogVideoX draws it, so a freshly widened model gives the same video."""
         *shape, dtype, device, generator, given = rest
-        own = self.vae.config.latent_channels
+        rgb_channels = self.vae.config.latent_channels
         noise, image_latents = super().prepare_latents(
-            image, batch_size, own, *shape, dtype, device, generator, given
+            image, batch_size, rgb_channels, *shape, dtype, device, generator, given
         )
         if noise.shape[2] < channels:
             noise = torch.cat([noise, randn_tensor(noise.shape, generator, device, dtype)], dim=2)
-        return noise, F.pad(image_latents, (0, 0, 0, 0, 0, channels - own))
+        return noise, F.pad(image_latents, (0, 0, 0, 0, 0, channels - rgb_channels))
 
     @torch.no_grad()
     def __call__(self, image: Any, prompt: str | list[str] | None = None, **options: Any) -> WorldReelOutput:
@@ -120,7 +122,10 @@ class WorldReelPipeline(CogVideoXImageToVideoPipeline):
         has_flow = self.dpt is not None and not static and streams.shape[1] == 2
         if self.dpt is not None:
             predictions = (self.dpt(clip[-1:].to(self.dpt.dtype)) for clip in streams)
-            scenes = [to_scene(Geometry(*(part[0].cpu() for part in own)), static) for own in predictions]
+            scenes = [
+                to_scene(Geometry(*(part[0].cpu() for part in prediction)), static)
+                for prediction in predictions
+            ]
         decoded = [self._pixels(clip if has_flow else clip[:1]) for clip in streams]
         videos = np.stack(
             [(clip[0] * 127.5 + 127.5).round().clip(0, 255).astype(np.uint8) for clip in decoded]

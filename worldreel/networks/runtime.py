@@ -1,5 +1,6 @@
 """Where networks run, and at what precision."""
 
+import random
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -66,6 +67,22 @@ def exact_inference() -> Iterator[None]:
             stack.enter_context(torch.autocast(device, enabled=False))
         with torch.inference_mode():
             yield
+
+
+@contextmanager
+def unnoticed_loading() -> Iterator[None]:
+    """Build networks on the CPU, and leave the caller's random state as it was."""
+    state = random.getstate()  # Some libraries draw from it when they are imported.
+    try:
+        with (
+            torch.random.fork_rng(devices=[]),
+            torch.device("cpu"),
+            exact_inference(),
+            torch.inference_mode(False),
+        ):
+            yield
+    finally:
+        random.setstate(state)
 
 
 @contextmanager

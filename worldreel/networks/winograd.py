@@ -53,8 +53,8 @@ class _Tiled:
         padded = F.pad(x, (0, 0, left, left + -width % step, first, first, top, top + -height % tile))
         strips = padded.flatten(1, 2).unfold(0, len(self.inward[0]), tile).mT
         band = math.ceil(rows / math.ceil(rows * count * columns / _TILES_AT_ONCE))
-        for own, target in zip(strips.split(band), out.split(band * tile), strict=True):
-            outputs = self._outputs(self._spectra(own, padded.shape[1], columns))
+        for strip, target in zip(strips.split(band), out.split(band * tile), strict=True):
+            outputs = self._outputs(self._spectra(strip, padded.shape[1], columns))
             torch.add(outputs[: len(target), :, :width], bias, out=target)
 
     def _spectra(self, strips: Tensor, frames: int, columns: int) -> Tensor:
@@ -73,7 +73,7 @@ class _Tiled:
         """(rows, frames, columns, channels), in whole tiles."""
         spectra, channels = spectra.unfold(1, self.frames, 1).mT.flatten(4), self.kernels.shape[-1]
         values = spectra.flatten(0, 2).transpose(0, 1) @ self.kernels
-        for matrix in (own for own in self.outward[::-1] if len(own) > 1):
+        for matrix in (transform for transform in self.outward[::-1] if len(transform) > 1):
             values = _each(matrix, values.view(matrix.shape[1], -1, channels).transpose(0, 1))
         tiles = values.view(*spectra.shape[:3], -1, len(self.outward[0]), channels)
         return tiles.movedim(4, 1).flatten(3, 4).flatten(0, 1)
@@ -95,7 +95,7 @@ class Winograd(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         frames, taps = x.movedim(1, -1).flatten(0, -4).permute(self.axes), self.weight.shape
         shape = [frames.shape[n] + 2 * self.padding[n] - taps[n] + 1 for n in range(3)] + [len(self.bias)]
-        tile = min(_TILES, key=lambda own: math.ceil(shape[0] / own) * (own + taps[0] - 1))
+        tile = min(_TILES, key=lambda side: math.ceil(shape[0] / side) * (side + taps[0] - 1))
         if tile not in self.by_tile:
             self.by_tile[tile] = _Tiled(self.weight, tile)
         result = x.new_empty([shape[self.axes.index(axis)] for axis in range(4)])

@@ -1,11 +1,8 @@
 """CSV in which users' text stays text, also in a spreadsheet."""
 
 import re
-from pathlib import Path
 
 import pandas as pd
-
-from worldreel.plumbing.files import write_text
 
 # A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
 _FORMULA = r"(?='*[=+\-@\t\r])"
@@ -26,7 +23,3 @@ def to_csv(table: pd.DataFrame) -> str:
         escaped = {text: escape(text) for text in table[column].dropna().unique()}
         safe[column] = table[column].map(escaped)
     return safe.to_csv(index=False, lineterminator="\r\n")
-
-
-def write_csv(path: Path, table: pd.DataFrame) -> None:
-    write_text(path, to_csv(table))

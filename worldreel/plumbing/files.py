@@ -7,7 +7,8 @@ import re
 import shutil
 import uuid
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from worldreel.plumbing.progress import note
 
 Arrays = dict[str, np.ndarray]
 _LARGE_BYTES = 2**26
+_WRITES_CACHE = ContextVar("writes_cache", default=True)
 
 
 def cache_root() -> Path:
@@ -29,6 +31,11 @@ def cache_path(kind: str, key: str, suffix: str) -> Path:
     return cache_root() / kind / key[:2] / f"{key}{suffix}"
 
 
+def without_cache_writes() -> AbstractContextManager[object]:
+    """Within it, `remembered` stores nothing."""
+    return _WRITES_CACHE.set(False)
+
+
 def remembered(kind: str, key: str, compute: Callable[[], Any]) -> Any:
     """A JSON value from the cache, computed and stored if it is not there."""
     path = cache_path(kind, key, ".json")
@@ -36,7 +43,8 @@ def remembered(kind: str, key: str, compute: Callable[[], Any]) -> Any:
         return json.loads(path.read_bytes())
     except OSError, ValueError:
         value = compute()
-        write_text(path, json.dumps(value))
+        if _WRITES_CACHE.get():
+            write_text(path, json.dumps(value))
         return value
 
 
@@ -53,15 +61,19 @@ def file_digest(path: Path) -> str:
     return remembered("digests", digest(stamp), read)
 
 
+def files_in(folder: Path, skip: Callable[[Path], bool]) -> Iterator[Path]:
+    """Yield the files below `folder`, through links too, but for the files and folders to `skip`."""
+    visited = set()
+    for parent, folders, files in folder.walk(follow_symlinks=True):
+        visited.add(parent.resolve())
+        below = [parent / name for name in sorted(folders) if name != "__pycache__"]
+        folders[:] = [path.name for path in below if not skip(path) and path.resolve() not in visited]
+        yield from (path for name in sorted(files) if not skip(path := parent / name) and path.is_file())
+
+
 def folder_digest(folder: Path) -> str:
-    files = sorted(path for path in folder.rglob("*") if path.is_file())
-    named = {path.relative_to(folder): path for path in files}
     return digest(
-        {
-            name.as_posix(): file_digest(path)
-            for name, path in named.items()
-            if not any(is_litter(Path(part)) or part == "__pycache__" for part in name.parts)
-        }
+        {path.relative_to(folder).as_posix(): file_digest(path) for path in files_in(folder, is_litter)}
     )
 
 
@@ -72,6 +84,13 @@ def content_digest(path: Path) -> str:
 def digest(*values: object) -> str:
     """SHA-256 of JSON-compatible values."""
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
+
+
+def arrays_digest(arrays: Mapping[str, np.ndarray]) -> str:
+    def content(array: np.ndarray) -> object:
+        return array.shape, array.dtype.str, hashlib.sha256(np.ascontiguousarray(array)).hexdigest()
+
+    return digest({name: content(array) for name, array in arrays.items()})
 
 
 def seed_from(*values: object) -> int:
@@ -110,7 +129,7 @@ def atomic_folder(path: Path) -> Iterator[Path]:
 def locked(folder: Path) -> Iterator[None]:
     """One command at a time writes to `folder`. The lock ends with its process, however that ends."""
     folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / ".lock")
+    lock = FileLock(folder / ".worldreel.lock")
     try:
         lock.acquire(blocking=False)
     except Timeout:

@@ -6,10 +6,11 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, nullcontext
+from contextvars import copy_context
 
 from worldreel.plumbing.progress import progress_bar
 
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+CORES = os.process_cpu_count() or 1
 DEFAULT_WORKERS = min(4, CORES)
 SCORING_THREADS = min(8, CORES)  # More would mostly wait for the interpreter.
 _THREAD = threading.local()
@@ -38,7 +39,8 @@ def run_each[Item, Result](
         on_exit.callback(abandoned.set)
         while True:
             running |= {
-                pool.submit(job, item): item for item in itertools.islice(waiting, workers - len(running))
+                pool.submit(copy_context().run, job, item): item
+                for item in itertools.islice(waiting, workers - len(running))
             }
             if not running:
                 return

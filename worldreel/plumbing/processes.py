@@ -47,7 +47,7 @@ def run_logged(
                 stdout=file,
                 stderr=file,
             )
-        except OSError as error:
+        except (OSError, ValueError) as error:
             raise RunError(f"{name} does not start ({error})") from error
         try:
             status = _wait(process, seconds)

@@ -61,8 +61,8 @@ class Settings(BaseModel):
             return cls.model_validate(values, context=Path(source).parent)
         except ValidationError as error:
             faults = [
-                (str(source), ".".join(map(str, within + own["loc"])), cls._problem(own))
-                for own in error.errors()
+                (str(source), ".".join(map(str, within + detail["loc"])), cls._problem(detail))
+                for detail in error.errors()
             ]
             raise InputError(*(": ".join(filter(None, parts)) for parts in faults)) from error
 

@@ -62,13 +62,13 @@ def save_checkpoint(
         with atomic_folder(folder / checkpoint_name(step)) as partial:
             save_file(resume, partial / _RESUME)
             for name, model in accelerator.unwrap_model(objective).named_children():
-                own = {
+                weights = {
                     key.removeprefix(f"{name}."): value
                     for key, value in tensors.items()
                     if key.startswith(f"{name}.")
                 }
                 model.save_config(partial / name)
-                save_file(_merged(own), partial / name / SAFETENSORS_WEIGHTS_NAME, {"format": "pt"})
+                save_file(_merged(weights), partial / name / SAFETENSORS_WEIGHTS_NAME, {"format": "pt"})
         for old in list(checkpoints_in(folder).values())[:-keep]:
             shutil.rmtree(old)
     accelerator.wait_for_everyone()
@@ -92,5 +92,5 @@ def restore_checkpoint(path: Path, objective: nn.Module, optimizer: torch.optim.
         options=StateDictOptions(full_state_dict=True, strict=False),
     )
     # Fused Adam pairs values by their place in memory, and files do not keep a channels-last layout.
-    for parameter, own in optimizer.state.items():
-        own |= {part: torch.empty_like(parameter).copy_(own[part]) for part in ("exp_avg", "exp_avg_sq")}
+    for parameter, held in optimizer.state.items():
+        held |= {part: torch.empty_like(parameter).copy_(held[part]) for part in ("exp_avg", "exp_avg_sq")}

@@ -43,7 +43,7 @@ VARIANTS: dict[VariantName, Variant] = {
 }
 
 
-class DataSet(Settings):
+class DataSource(Settings):
     folder: LocalPath | None = None  # Of `worldreel prepare`.
     procedural: PositiveInt | None = None  # How many scenes.
     weight: NonNegativeFloat = 1.0
@@ -119,7 +119,7 @@ class Execution(Settings):
     checkpoint_every: PositiveInt = 1000
     keep_checkpoints: PositiveInt = 1
     samples: bool = True  # A video at each checkpoint.
-    trackers: list[str] = ["tensorboard"]  # noqa: RUF012
+    trackers: list[str] = ["tensorboard"]
 
 
 class TrainConfig(Settings):
@@ -130,7 +130,7 @@ class TrainConfig(Settings):
     lora_rank: PositiveInt | None = None  # Without one, all of the transformer is tuned.
     prompt_dropout: NonNegativeFloat = 0.1
     half_precision: bool = False  # Of the finished model's files.
-    data: list[DataSet]
+    data: list[DataSource]
     vae: VaeStage | None = None
     base: BaseStage | None = None
     diffusion: Stage

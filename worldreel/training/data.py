@@ -9,20 +9,22 @@ from worldreel.data.procedural.render import VERSION, procedural_sample, scene_n
 from worldreel.errors import Faults, InputError
 from worldreel.media.format import Format
 from worldreel.plumbing.files import digest, file_digest
-from worldreel.training.config import DataSet
+from worldreel.training.config import DataSource
 
 
 class TrainingData:
-    def __init__(self, sets: Sequence[DataSet], format: Format) -> None:
+    def __init__(self, sets: Sequence[DataSource], format: Format) -> None:
         self.format = format
-        self.weights = {f"data set {number}": own.weight for number, own in enumerate(sets, 1)}
+        self.weights = {f"data set {number}": source.weight for number, source in enumerate(sets, 1)}
         self.sources: dict[str, dict] = {}  # Each clip's file, or its seed.
         faults = Faults()
-        for name, own in zip(self.weights, sets, strict=True):
+        for name, source in zip(self.weights, sets, strict=True):
             with faults.collect():
-                seeds = range(own.procedural or 0)
+                seeds = range(source.procedural or 0)
                 self.sources[name] = (
-                    list_prepared(own.folder) if own.folder else {scene_name(seed): seed for seed in seeds}
+                    list_prepared(source.folder)
+                    if source.folder
+                    else {scene_name(seed): seed for seed in seeds}
                 )
         faults.raise_if_any()
 

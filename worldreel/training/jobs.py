@@ -50,7 +50,7 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Plan:
+class TrainingPlan:
     origin: Origin
     jobs: dict[str, Job]
     model: Path
@@ -62,7 +62,7 @@ def vae_format(config: TrainConfig) -> Format:
 
 def plan_jobs(
     config: TrainConfig, out: Path, given: Origin | None, data_key: Callable[[Format], str]
-) -> Plan:
+) -> TrainingPlan:
     variant, jobs, data = VARIANTS[config.variant], {}, data_key(config.clip_format)
 
     def add(name: str, stage: Stage, reads: list[object], data: str = data) -> str:
@@ -89,4 +89,4 @@ def plan_jobs(
         reads = [transformer, dpt, variant.freeze_dpt, weights.model_dump(), limit]
         transformer = dpt = add("joint", config.joint, reads)
     key = digest(transformer, dpt, config.sampling.model_dump(), config.half_precision)
-    return Plan(origin, jobs, out / "models" / f"{config.variant}-{key[:12]}")
+    return TrainingPlan(origin, jobs, out / "models" / f"{config.variant}-{key[:12]}")

@@ -24,7 +24,7 @@ from worldreel.training import scratch
 from worldreel.training.checkpoints import add_lora
 from worldreel.training.config import VARIANTS, TrainConfig
 from worldreel.training.data import TrainingData
-from worldreel.training.jobs import ENCODERS, Origin, Plan, plan_jobs, vae_format
+from worldreel.training.jobs import ENCODERS, Origin, TrainingPlan, plan_jobs, vae_format
 from worldreel.training.latents import LatentCache
 from worldreel.training.objectives import Denoising, Joint, Objective, Perception, Reconstruction
 from worldreel.training.stages import Stages
@@ -87,7 +87,7 @@ def _precision(asked: str) -> str:
 
 
 def _save_model(pipeline: WorldReelPipeline, config: TrainConfig, folder: Path) -> None:
-    networks = [own for own in (pipeline.vae, pipeline.transformer, pipeline.dpt) if own is not None]
+    networks = [model for model in (pipeline.vae, pipeline.transformer, pipeline.dpt) if model is not None]
     for part in (pipeline, *networks):
         part.register_to_config(_name_or_path="")  # diffusers would publish this machine's paths.
     for network in networks if config.half_precision else ():
@@ -97,7 +97,7 @@ def _save_model(pipeline: WorldReelPipeline, config: TrainConfig, folder: Path) 
         write_text(partial / _RECORD, config.model_dump_json(indent=1, exclude=_UNRECORDED))
 
 
-def _make_origin(stages: Stages, plan: Plan) -> None:
+def _make_origin(stages: Stages, plan: TrainingPlan) -> None:
     """A pipeline with a trained VAE and a random transformer."""
     config = stages.config
     vae_stage, base_stage = config.vae, config.base
@@ -122,7 +122,7 @@ def _make_origin(stages: Stages, plan: Plan) -> None:
 class _Run:
     """The jobs that follow the VAE. Each takes and gives folders with models in diffusers' layout."""
 
-    def __init__(self, stages: Stages, plan: Plan) -> None:
+    def __init__(self, stages: Stages, plan: TrainingPlan) -> None:
         self.stages, self.jobs, self.config = stages, plan.jobs, stages.config
         self.origin, self.inherits_dpt = plan.origin.folder, plan.origin.has_dpt
         self.variant = VARIANTS[self.config.variant]

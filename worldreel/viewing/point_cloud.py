@@ -6,9 +6,10 @@ import numpy as np
 
 from worldreel.errors import InputError
 from worldreel.media.clip import Clip
+from worldreel.media.folders import scene_beside
 from worldreel.media.resize import resize_image
 from worldreel.plumbing.extras import require_extra
-from worldreel.plumbing.files import atomic_path
+from worldreel.plumbing.ledger import Ledger
 from worldreel.scene import Scene
 from worldreel.scene.cameras import back_project, is_valid_depth
 
@@ -20,14 +21,14 @@ def write_recording(video: Path, recording: Path) -> None:
     require_extra("view", "viewing")
     import rerun as rr
 
-    clip, source = Clip.open(video), video.with_suffix(".npz")
+    clip, source = Clip.open(video), scene_beside(video)
     scene = Scene.load(source)
     if scene.depth is None or scene.intrinsics is None or scene.camera_to_world is None:
         raise InputError(f"{source}: a point cloud needs `depth`, `intrinsics` and `camera_to_world`")
     height, width = scene.depth.shape[1:]
     step = int(np.ceil(np.sqrt(height * width / _MOST_POINTS)))
     rows = {int(frame): row for row, frame in enumerate(scene.frames)}
-    with atomic_path(recording) as partial:
+    with Ledger(recording.parent).writing(recording.name) as partial:
         stream = rr.RecordingStream("worldreel")
         stream.save(partial)
         stream.log("world", rr.ViewCoordinates.RDF, static=True)

@@ -83,10 +83,10 @@ def check_state(expected: Mapping[str, tuple[int, ...]], state: State, weights: 
 
 def load_strictly[Network: nn.Module](network: Network, state: State, weights: LocalWeights) -> Network:
     """Give `network`, which may be on the meta device, exactly the tensors of `state`."""
-    own = nn.Module.state_dict(network)
+    expected = nn.Module.state_dict(network)
     # Batch norm's step counters play no part in inference, and older files lack them.
-    counters = {key: torch.tensor(0) for key in own if key.endswith("num_batches_tracked")}
+    counters = {key: torch.tensor(0) for key in expected if key.endswith("num_batches_tracked")}
     state = {key: tensor.float() for key, tensor in state.items()} | counters
-    check_state({key: tensor.shape for key, tensor in own.items()}, state, weights)
+    check_state({key: tensor.shape for key, tensor in expected.items()}, state, weights)
     network.load_state_dict(state, assign=True)
     return network.eval()

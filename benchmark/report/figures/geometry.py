@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from worldreel.benchmark.report.boards import Board
 from worldreel.benchmark.report.figures.drawing import WIDTH, Drawn, left_out, look, wrapped
-from worldreel.benchmark.scoring.media import REAL
+from worldreel.benchmark.results.media import REAL
 from worldreel.errors import InputError
 from worldreel.metrics.geometry.depth import log_error_maps, median_depth
 from worldreel.scene import Scene
@@ -50,7 +50,8 @@ def _sample(board: Board, metric: str) -> _Sample | None:
             continue
         methods = [own for own in board.contenders if own in column.methods] or list(column.methods)
         pairs = {}
-        for clip in column.clips[:_SEARCHED]:
+        valued = np.any([column.has_value(method) for method in methods], axis=0)
+        for clip in np.array(column.clips)[valued][:_SEARCHED].tolist():
             found = {own: _pair(board, own, clip, name != metric) for own in methods[:_MOST_METHODS]}
             present = {own: pair for own, pair in found.items() if pair}
             if 2 * len(present) > len(found):

@@ -40,7 +40,7 @@ def sample_size(board: Board) -> Drawn | None:
     for own, metric in zip(axes, metrics, strict=True):
         for cell in filter(None, (cells.get((metric, method)) for method in shown)):
             files = [board.features[name] for name in (cell.generated, cell.real)]
-            curve = _curve(files, board.clips, sizes[:-1], run.protocol.rebuilt.recipes[metric].ddof)
+            curve = _curve(files, board.clips, sizes[:-1], run.protocol.metrics[metric].choices["ddof"])
             own.plot(
                 sizes, [*curve, cell.jackknife.whole], markersize=4, linewidth=1, **look(board, cell.method)
             )

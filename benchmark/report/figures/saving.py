@@ -1,7 +1,6 @@
 """Drawing each figure that a board has the data for, for the page and for a paper."""
 
 import warnings
-from pathlib import Path
 from typing import NamedTuple
 
 from matplotlib import style
@@ -9,7 +8,7 @@ from matplotlib import style
 from worldreel.benchmark.report.boards import Board
 from worldreel.benchmark.report.figures import geometry, sample_size, scores
 from worldreel.benchmark.report.figures.drawing import STYLE
-from worldreel.plumbing.files import atomic_path
+from worldreel.plumbing.ledger import Ledger
 
 _FIGURES = {
     "motion": scores.consistency_against_motion,
@@ -28,7 +27,7 @@ class Saved(NamedTuple):
     inches: tuple[float, float]
 
 
-def save_figures(board: Board, folder: Path) -> list[Saved]:
+def save_figures(board: Board, site: Ledger) -> list[Saved]:
     saved = []
     with style.context(["default", STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
@@ -37,7 +36,7 @@ def save_figures(board: Board, folder: Path) -> list[Saved]:
                 continue
             stem, figure = f"{board.number}-{name}", drawn.figure
             for suffix, metadata in _UNDATED.items():
-                with atomic_path(folder / f"{stem}.{suffix}") as partial:
+                with site.writing(f"figures/{stem}.{suffix}") as partial:
                     figure.savefig(partial, metadata=metadata, dpi=200)
                 figure.set_layout_engine("none")  # Laying it out takes longer than drawing it.
             saved.append(

@@ -4,9 +4,9 @@ import numpy as np
 
 from worldreel.benchmark.report.boards import Board
 from worldreel.benchmark.report.figures.drawing import Drawn, add_legend, look, panels, short
-from worldreel.benchmark.results.statistics import ALPHA, Estimate
+from worldreel.benchmark.results.statistics import Estimate, corrected_level
 from worldreel.benchmark.tables.layout import ARROWS
-from worldreel.metrics.catalog import STATIC_BELOW
+from worldreel.metrics.metric import STATIC_BELOW
 
 _BETTER, _WORSE, _UNCLEAR = "#13795b", "#c2410c", "#8a8f98"
 
@@ -52,7 +52,9 @@ def differences(board: Board) -> Drawn | None:
         rows = [row for row, method in enumerate(methods) if method in column.methods]
         value, low, high, p = np.array([column.difference(methods[row], against) for row in rows]).T
         is_better = (value > 0) == (column.metric.better == "higher")
-        colours = np.where(p < ALPHA, np.where(is_better, _BETTER, _WORSE), _UNCLEAR).tolist()
+        colours = np.where(
+            p < corrected_level(len(rows)), np.where(is_better, _BETTER, _WORSE), _UNCLEAR
+        ).tolist()
         own.axvline(0, color="#333", linewidth=0.7)
         own.hlines(rows, low, high, colours, linewidth=1.3)
         own.scatter(value, rows, 14, colours, zorder=3)

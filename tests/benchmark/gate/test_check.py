@@ -10,6 +10,7 @@ from tests.support.records import AWKWARD, made_up
 from worldreel.benchmark.gate.check import compare
 from worldreel.benchmark.gate.margins import parse_margins
 from worldreel.benchmark.gate.testing import assert_no_regression
+from worldreel.benchmark.results.aggregates import Results
 from worldreel.benchmark.results.records import Distance
 from worldreel.benchmark.results.statistics import Jackknife
 from worldreel.benchmark.results.storage import save_results
@@ -22,12 +23,11 @@ def run(level=0.8, name="ours", **options):
 def edited(results, metric, rows, **values):
     clips = results.clips.copy()
     clips.loc[clips.index[clips["metric"] == metric][rows], list(values)] = list(values.values())
-    return replace(results, clips=clips)
+    return Results.of(results.run, clips)
 
 
 def without(results, rows):
-    clips = results.clips[~rows]
-    return replace(results, run=results.run.model_copy(update={"clip_records": len(clips)}), clips=clips)
+    return Results.of(results.run, results.clips[~rows])
 
 
 @pytest.fixture
@@ -110,7 +110,7 @@ def test_clips_that_the_annotator_no_longer_solves_never_pass(gate):
 
 def test_another_protocol_is_refused(gate):
     other = run()
-    other.run.protocol.precision = "bf16"
+    other = Results.of(other.run.but(protocol=other.run.protocol.but(precision="bf16")), other.clips)
     code, _, err = gate(other, run())
     assert code == 2 and "precision" in err
 
@@ -121,10 +121,10 @@ def test_frechet_distances_are_paired_by_their_groups():
         file = f"fvd-{'0' * 24}.npz"
         parts = Jackknife(100 + shift, values[1:11].tolist(), values[11:].tolist())
         results = run()
-        results.run.distances = [
+        distances = [
             Distance(split="general", method="ours", metric="fvd", jackknife=parts, generated=file, real=file)
         ]
-        return results
+        return Results.of(results.run.but(distances=distances), results.clips)
 
     assert [compare(with_distance(shift), with_distance(0)).verdict for shift in (9, 11)] == ["pass", "fail"]
     assert compare(with_distance(9), with_distance(0), parse_margins(["fvd=5%"])).verdict == "fail"

@@ -11,6 +11,7 @@ from tests.support.browser import chromium, opened
 from tests.support.outside import controls, write_suite
 from tests.support.records import made_up
 from worldreel.benchmark.report.site import write_site
+from worldreel.benchmark.results.aggregates import Results
 from worldreel.benchmark.results.storage import load_results, save_results
 from worldreel.benchmark.suites.run import run_suite
 from worldreel.benchmark.suites.suite import load_suite
@@ -32,14 +33,14 @@ def out(tmp_path_factory):
     )
     suite = write_suite(folder / "suite.toml", methods | controls("frozen"), 6, metrics=METRICS)
     results = run_suite(load_suite(suite), folder / "out").results
-    results.run.controls, results.run.submitted_by = ["frozen"], {"=1+1": "Lab X"}
-    save_results(results, folder / "out")
+    run = results.run.but(controls=["frozen"], submitted_by={"=1+1": "Lab X"})
+    save_results(Results.of(run, results.clips), folder / "out")
     return folder / "out"
 
 
 @pytest.fixture(scope="module")
 def site(out):
-    return write_site([out, PAPER], out.parent / "site", "<b>Ours</b>").parent
+    return write_site([out, PAPER], out.parent / "site", "<b>Ours</b>", real_clips=True).parent
 
 
 @pytest.fixture(scope="module")

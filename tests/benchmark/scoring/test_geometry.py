@@ -177,8 +177,9 @@ def test_manifests_give_one_column_group_a_split(cli, tmp_path):
 
 
 def test_a_manifest_cuts_the_real_clips_from_the_data_sets_root(tmp_path):
-    from tests.support.footage import footage, write_clips
     from worldreel.benchmark.scoring.preflight import preflight
+
+    from tests.support.footage import footage, write_clips
 
     source = footage(frames=20)
     write_clips(tmp_path / "root/videos", {"long": source}, 16)

@@ -3,9 +3,10 @@ import re
 
 import pytest
 
-from worldreel.benchmark.splits.manifest import Entry, Motion, Split, read_manifest, write_manifest
+from worldreel.benchmark.splits.manifest import Entry, Motion, Split, manifest_text, read_manifest
 from worldreel.errors import InputError
 from worldreel.media.format import PAPER_FORMAT, Crop, Window
+from worldreel.plumbing.files import write_text
 
 WINDOW = Window(3, 3.746, Crop(0, 100, 720, 1080), PAPER_FORMAT)
 SPLIT = Split(
@@ -19,13 +20,13 @@ SPLIT = Split(
 
 
 def test_a_manifest_comes_back(tmp_path):
-    write_manifest(tmp_path / "general.csv", SPLIT)
+    write_text(tmp_path / "general.csv", manifest_text(SPLIT))
     assert read_manifest(tmp_path / "general.csv") == SPLIT
 
 
 @pytest.mark.parametrize("separator", ";\t")
 def test_a_spreadsheet_may_save_it_again(tmp_path, separator):
-    write_manifest(path := tmp_path / "general.csv", SPLIT)
+    write_text(path := tmp_path / "general.csv", manifest_text(SPLIT))
     with path.open(encoding="utf-8", newline="") as file:
         header, *rows = csv.reader(file)
     rows = [[re.sub(r"^(\d+)\.(\d+)$", r"\1,\2", cell) for cell in row] for row in reversed(rows)]

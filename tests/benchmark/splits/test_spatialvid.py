@@ -9,7 +9,7 @@ import pytest
 from scipy.sparse import csr_array
 from scipy.spatial.transform import Rotation
 
-from worldreel.benchmark.splits.selection import Request
+from worldreel.benchmark.splits.selection import SplitRequest
 from worldreel.benchmark.splits.spatialvid import groups_to_download, split_spatialvid
 from worldreel.data.holdout import is_held_out
 from worldreel.data.sets.spatialvid.metadata import Metadata
@@ -73,7 +73,7 @@ def root(tmp_path):
 
 
 def split(root, size=3, **options):
-    return split_spatialvid(Metadata(root), Request(size, format=FORMAT, **options))
+    return split_spatialvid(Metadata(root), SplitRequest(size, format=FORMAT, **options))
 
 
 def add_masks(root, clip, mask):

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
+from tests.support.records import numbers
 from worldreel.data.procedural.render import procedural_sample
 from worldreel.media.format import Format
 from worldreel.metrics.geometry.depth import depth_errors, median
@@ -64,7 +65,7 @@ def in_another_world(own, rng, scale):
 
 def all_scores(predicted, reference):
     scores = reference_scores(predicted, reference) | label_scores(predicted, reference)
-    return (scores | path_scores(predicted) | internal_scores(predicted)).values
+    return numbers(scores | path_scores(predicted) | internal_scores(predicted, reference))
 
 
 @given(seeds, st.sampled_from([1e-3, 1, 1000]), st.sampled_from([1e-3, 7, 1000]))
@@ -89,16 +90,16 @@ def test_no_score_depends_on_either_sides_unit_or_world(seed, our_scale, their_s
 )
 def test_degenerate_paths_are_scored_and_flagged(predicted, reference, flag):
     scores = reference_scores(predicted, reference)
-    assert np.isfinite(list(scores.values.values())).all() and scores.flags["ate"] == flag
+    assert np.isfinite(list(numbers(scores).values())).all() and scores["ate"].remark == flag
 
 
 def test_a_still_prediction_is_as_wrong_as_the_reference_is_wide():
     spread = np.sqrt(ARC.var(axis=0).sum()) / np.median(DEPTH)
-    assert reference_scores(scene(STILL), scene(ARC)).values["ate"] == pytest.approx(spread)
+    assert numbers(reference_scores(scene(STILL), scene(ARC)))["ate"] == pytest.approx(spread)
 
 
 def test_a_straight_path_against_itself_doubled():
-    values = reference_scores(scene(2 * LINE, 20), scene(LINE, 20)).values
+    values = numbers(reference_scores(scene(2 * LINE, 20), scene(LINE, 20)))
     assert [values[name] for name in ("ate", "rte", "rre")] == pytest.approx([0, 0, 0], abs=1e-6)
 
 
@@ -107,18 +108,18 @@ def test_a_straight_path_against_itself_doubled():
     [(scene(-LINE), scene(LINE)), (scene(ARC), scene(STILL, depth=DEPTH * np.nan))],
 )
 def test_the_anchored_error_sees_what_alignment_forgives(predicted, reference):
-    values = reference_scores(predicted, reference).values
+    values = numbers(reference_scores(predicted, reference))
     assert values["ate"] < 1e-9 and values["ate_anchored"] > 0.5
 
 
 def test_a_camera_that_turns_on_the_spot():
-    assert path_scores(scene(np.add(STILL, (1, 0, 0)), 90)).values == pytest.approx(
+    assert numbers(path_scores(scene(np.add(STILL, (1, 0, 0)), 90))) == pytest.approx(
         {"trajectory_length": 0, "trajectory_rotation": 90}
     )
 
 
 def test_poses_alone_have_no_depth_scale():
-    assert reference_scores(scene(ARC, depth=None), scene(LINE, depth=None)).values.keys() == {
+    assert numbers(reference_scores(scene(ARC, depth=None), scene(LINE, depth=None))).keys() == {
         "ate",
         "rte",
         "rre",
@@ -150,8 +151,8 @@ def test_holes_in_the_reference_do_not_shift_the_scale():
 
 def test_no_valid_reference_pixel_is_missing():
     scores = reference_scores(scene(ARC), scene(ARC, depth=DEPTH * 0))
-    assert {name for name, value in scores.values.items() if not np.isnan(value)} == {"rre"}
-    assert scores.flags["depth_log_rmse"] == "no valid reference depth"
+    assert {name for name, value in numbers(scores).items() if not np.isnan(value)} == {"rre"}
+    assert scores["depth_log_rmse"].remark == "no valid reference depth"
 
 
 def test_maps_of_another_size():

@@ -4,7 +4,7 @@ import pytest
 from worldreel.data.procedural.render import procedural_sample
 from worldreel.flow.estimators import FlowField, estimator_named
 from worldreel.labels.label import label_sample, views_of
-from worldreel.labels.scene_flow import View, lift_flow, scene_flow_label
+from worldreel.labels.scene_flow import FrameGeometry, lift_flow, scene_flow_label
 from worldreel.media.format import Format
 from worldreel.scene.cameras import is_inside, pixel_grid
 from worldreel.scene.resample import sample_labels
@@ -43,7 +43,7 @@ def test_the_mask_at_least_halves_the_error_of_dis_flow(pairs):
 )
 def test_each_check_rejects_on_its_own(fault):
     shift = np.full((8, 8, 2), (6 if fault == "outside" else 2, 0), np.float32)
-    first = View(np.ones((8, 8), np.float32), np.eye(3), np.eye(4), np.ones((8, 8), np.uint8))
+    first = FrameGeometry(np.ones((8, 8), np.float32), np.eye(3), np.eye(4), np.ones((8, 8), np.uint8))
     second = first._replace(
         depth=first.depth * np.float32(np.nan if fault == "hole" else 1),
         instances=first.instances + (fault == "instance"),

@@ -27,7 +27,7 @@ class DataSet(StrEnum):
 
 
 @dataclass(frozen=True)
-class Origin:
+class LocalDataSet:
     """A data set on this machine, and where its geometry comes from."""
 
     kind: DataSet

@@ -9,7 +9,15 @@ from worldreel.data.holdout import is_held_out
 from worldreel.data.procedural.render import procedural_sample, scene_name
 from worldreel.data.sample import Sample
 from worldreel.data.shot import Shot
+from worldreel.errors import InputError
 from worldreel.media.format import PAPER_FORMAT, Format, Window
+
+MAX_CLIPS = 100_000  # In a split, in the pool that it is drawn from, and in a procedural training set.
+
+
+def check_count(option: str, count: int) -> None:
+    if count > MAX_CLIPS:
+        raise InputError(f"{option} {count:,} is past the limit of {MAX_CLIPS:,} clips")
 
 
 def scene_seeds(*, held_out: bool) -> Iterator[int]:
@@ -24,6 +32,7 @@ def scene_seed(clip: str) -> int | None:
 
 
 def procedural_shots(count: int) -> list[ProceduralShot]:
+    check_count("--limit", count)
     seeds = itertools.islice(scene_seeds(held_out=False), count)
     return [ProceduralShot(scene_name(seed), seed) for seed in seeds]
 

@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from worldreel.data.sets.catalogue import DataSet, Origin
+from worldreel.data.sets.catalogue import DataSet, LocalDataSet
 from worldreel.errors import InputError
 from worldreel.media.format import Format
 
 
 def only_shot(kind, root):
-    (shot,) = Origin(kind, root).shots()
+    (shot,) = LocalDataSet(kind, root).shots()
     return shot
 
 
@@ -165,4 +165,4 @@ def test_windows_share_no_frame_and_spread_over_the_shot(truth, tmp_path):
 @pytest.mark.parametrize("kind", [kind for kind in DataSet if kind != DataSet.PROCEDURAL])
 def test_a_folder_of_another_layout_is_refused(kind, tmp_path):
     with pytest.raises(InputError, match=tmp_path.name):
-        Origin(kind, tmp_path).shots()
+        LocalDataSet(kind, tmp_path).shots()

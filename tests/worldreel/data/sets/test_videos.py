@@ -10,7 +10,7 @@ from scipy.sparse import csr_matrix
 from scipy.spatial.transform import Rotation
 
 from worldreel.data.holdout import is_held_out
-from worldreel.data.sets.catalogue import DataSet, Origin
+from worldreel.data.sets.catalogue import DataSet, LocalDataSet
 from worldreel.data.sets.spatialvid.annotations import Annotations
 from worldreel.data.sets.spatialvid.metadata import Record
 from worldreel.data.sets.videos import VideoShot
@@ -73,7 +73,7 @@ def write_vipe(truth, folder, name, repeat=1):
 
 def test_spatialvid(truth, tmp_path):
     write_spatialvid(truth, tmp_path)
-    (shot,) = Origin(DataSet.SPATIALVID, tmp_path).shots()
+    (shot,) = LocalDataSet(DataSet.SPATIALVID, tmp_path).shots()
     sample = truth.read_back(shot, 0.01)
     assert (sample.clip, sample.caption, sample.fps) == ("abc@000003", "A room. It pans.", 5)
 
@@ -81,7 +81,7 @@ def test_spatialvid(truth, tmp_path):
 def test_spatialvid_annotated_again(truth, tmp_path):
     write_spatialvid(truth, tmp_path)
     write_vipe(truth, tmp_path / "vipe", "abc", repeat=3)
-    (shot,) = Origin(DataSet.SPATIALVID, tmp_path, str(tmp_path / "vipe")).shots()
+    (shot,) = LocalDataSet(DataSet.SPATIALVID, tmp_path, str(tmp_path / "vipe")).shots()
     sample = shot.read(shot.first_window(Format(6, 72, 128, 5)))
     np.testing.assert_array_equal(sample.video, truth.video)
     np.testing.assert_allclose(sample.scene.depth, truth.depth, atol=0.005)
@@ -93,14 +93,14 @@ def test_spatialvid_with_a_truncated_video(truth, tmp_path):
     video = tmp_path / "videos/group_0002/abc.mp4"
     video.write_bytes(video.read_bytes()[:5000])
     with pytest.raises(InputError, match=r"abc\.mp4"):
-        truth.read_back(Origin(DataSet.SPATIALVID, tmp_path).shots()[0], 0.01)
+        truth.read_back(LocalDataSet(DataSet.SPATIALVID, tmp_path).shots()[0], 0.01)
 
 
 def test_spatialvid_depth_is_stored_inverted(truth, tmp_path):
     write_spatialvid(truth, tmp_path)
     stored = np.tile(np.repeat(np.float16([0.5, 0, -1, np.nan]), 32), (72, 1))
     write_zip(truth, tmp_path / "depths/group_0002/abc.zip", [{"Z": stored} for _ in range(6)], ".exr")
-    (shot,) = Origin(DataSet.SPATIALVID, tmp_path).shots()
+    (shot,) = LocalDataSet(DataSet.SPATIALVID, tmp_path).shots()
     depth = shot.read(shot.first_window(Format(2, 72, 128, 5))).scene.depth
     np.testing.assert_array_equal(depth[0, 0, 16::32], [2, np.nan, np.nan, np.nan])
 
@@ -131,7 +131,7 @@ def test_own_video_with_vipe_and_geometrycrafter(truth, tmp_path):
     points, known = np.zeros((*truth.depth.shape, 3), np.float16), np.ones(truth.depth.shape, bool)
     points[..., 2], known[:, :4] = truth.depth / 7, False
     np.savez(tmp_path / "my.npz", point_map=points, mask=known)
-    (shot,) = Origin(DataSet.VIDEOS, tmp_path / "videos", str(tmp_path / "vipe"), tmp_path).shots()
+    (shot,) = LocalDataSet(DataSet.VIDEOS, tmp_path / "videos", str(tmp_path / "vipe"), tmp_path).shots()
     sample = truth.read_back(shot, 0.005)
     assert truth.has_same_instances(sample)
     assert sample.caption == "Über"
@@ -143,7 +143,9 @@ def test_vipe_output_of_another_video_is_refused(truth, tmp_path):
     write_video(tmp_path / "videos/a.mp4", truth.video, 8)
     write_vipe(truth, tmp_path / "vipe", "a", repeat=2)
     with pytest.raises(InputError, match="a longer video"):
-        truth.read_back(Origin(DataSet.VIDEOS, tmp_path / "videos", str(tmp_path / "vipe")).shots()[0], 0.005)
+        truth.read_back(
+            LocalDataSet(DataSet.VIDEOS, tmp_path / "videos", str(tmp_path / "vipe")).shots()[0], 0.005
+        )
 
 
 @pytest.mark.parametrize("name", ["a.txt", "a.TXT", "a.mp4.txt"])

@@ -7,14 +7,19 @@ import pandas as pd
 import pytest
 
 from tests.support.footage import footage, shots, write_clips, write_frames
+from worldreel.benchmark.scoring.inputs import find_inputs, named_folders
 from worldreel.benchmark.scoring.options import ScoreOptions
-from worldreel.benchmark.scoring.preflight import preflight
+from worldreel.benchmark.scoring.plan import plan_scoring
 from worldreel.media.format import Format
 from worldreel.media.images import write_image
 from worldreel.media.samples import clips_named_by
 from worldreel.metrics.protocols import Protocol
 
 LITE = Protocol("lite")
+
+
+def preflight(folders, options):
+    return plan_scoring(find_inputs(named_folders(folders), options), options)
 
 
 @pytest.fixture
@@ -48,9 +53,10 @@ def test_every_fault_is_listed_at_once(score, tmp_path):
 
 def test_odd_names_are_read_and_litter_is_not(score, tmp_path):
     names = ["a dog. v1.2", "猫", "café", "-007", "NA"]
-    real = write_clips(tmp_path / "real", dict.fromkeys(names, footage()))
+    real = write_clips(tmp_path / "real", {name: footage(start=start) for start, name in enumerate(names)})
     method = write_clips(
-        tmp_path / "method", {unicodedata.normalize("NFD", name): footage() for name in names}
+        tmp_path / "method",
+        {unicodedata.normalize("NFD", name): footage(start=start) for start, name in enumerate(names)},
     )
     (method / "猫.mp4").rename(method / "猫.MP4")
     for name in (
@@ -84,7 +90,7 @@ def test_minimums_are_stated(frames, clips, metric, message, score, tmp_path):
         assert score(folder, metrics="")[0] == 2
         return
     plan = preflight([folder], ScoreOptions(reference=folder, protocol=LITE))
-    assert metric not in [recipe.name for recipe in plan.recipes] and message in " ".join(plan.notes)
+    assert metric not in [scored.name for scored in plan.recipes] and message in " ".join(plan.notes)
 
 
 @pytest.mark.parametrize(
@@ -151,6 +157,7 @@ def test_a_distance_takes_as_many_samples_from_every_method(score, lite_weights,
         ("clip-0 clip-1", "clip-0 clip-1"),
         ("a-1 a-2 b-1 b-2", "a-1 a-2 b-1 b-2"),
         ("a-0 b", "a-0 b"),
+        ("a-0 a-1 a-2 b-0 b-2", "a b"),
     ],
 )
 def test_samples_are_assumed_only_from_vbenchs_full_pattern(names, clips):
