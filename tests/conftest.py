@@ -59,3 +59,16 @@ def cli(capsys):
         return (stop.value.code, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def score_motion(cli, tmp_path, monkeypatch):
+    """Runs `score` in an empty folder, by default into `out` and on metrics that need no network."""
+    from tests.support.sliding import MOTION
+
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, metrics=MOTION, out="out"):
+        return cli("score", *arguments, "--protocol", "lite", "--metrics", metrics, "--out", out)
+
+    return run

@@ -56,6 +56,10 @@ def a_large_format(folder):
     return "split", "procedural", "--format", "2000x1080x1920@8", "--out", folder
 
 
+def a_large_split(folder):
+    return "split", "procedural", "--size", 10**12, "--out", folder
+
+
 def bomb(path, *names):
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
         for name in names:
@@ -97,6 +101,7 @@ def another_file_as_a_manifest(folder):
         (a_large_frame, "limit of 4320x7680"),
         (a_frame_that_pillow_refuses, "exceeds limit"),
         (a_large_format, "limit of 2,147,483,648 pixels"),
+        (a_large_split, "limit of 100,000 clips"),
         (a_scene_that_unpacks_large, "limit of 8 GiB"),
         (a_large_trajectory, "limit of 64 MiB"),
         (a_large_suite, "limit of 4 MiB"),

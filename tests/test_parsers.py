@@ -75,7 +75,7 @@ def test_text_files(name, text, is_sound, data, tmp_path_factory):
 @settings(max_examples=100)
 @given(data=st.data())
 def test_a_results_folder(data, tmp_path_factory):
-    folder = tmp_path_factory.getbasetemp() / "fuzzed"
+    folder = tmp_path_factory.mktemp("fuzzed")
     save_results(made_up({"a": 0.8, "b": 0.7}, ["general"], size=2), folder)
     path = folder / data.draw(st.sampled_from(["run.json", "clips.csv"]))
     path.write_bytes(mutated(data, path.read_bytes()))

@@ -31,7 +31,7 @@ for name in (f"once-{seed}", f"kill-{seed}"):
 still = numpy.array(PIL.Image.open(image))
 with av.open(video, "w") as file:
     stream = file.add_stream("libx264rgb", int(fps), {"crf": "0"})
-    stream.height, stream.width, stream.pix_fmt = *still.shape[:2], "rgb24"
+    stream.cctx.height, stream.cctx.width, stream.cctx.pix_fmt = *still.shape[:2], "rgb24"
     for number in range(int(frames)):
         frame = numpy.roll(still, (int(seed) % 29 * (number > 0), 2 * number), (0, 1))
         file.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "rgb24")))

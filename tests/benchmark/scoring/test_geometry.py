@@ -9,7 +9,9 @@ import pytest
 
 from tests.support.outside import controls, write_suite
 from worldreel.benchmark.results.aggregates import Results
+from worldreel.benchmark.scoring.inputs import find_inputs
 from worldreel.benchmark.scoring.options import ScoreOptions
+from worldreel.benchmark.scoring.plan import plan_scoring
 from worldreel.benchmark.scoring.score import score
 from worldreel.benchmark.suites.run import run_suite
 from worldreel.benchmark.suites.suite import load_suite
@@ -92,21 +94,18 @@ def test_what_a_method_lacks_is_not_applicable(results):
     row = summary.set_index(["method", "metric"]).loc["claimed-motion", "depth_log_rmse"]
     assert np.isnan(row["value"]) and (row["n"], row["missing"]) == (0, 4)
     table = render(Results(results.run.model_copy(update={"controls": []}), results.clips), "markdown")
-    assert "| pan | n/a |" in table and "still or straight path: claimed-motion 4" in table
+    assert "| pan | n/a |" in table and "marked 'still reference path': claimed-motion 4" in table
     assert "not ranked, as any path fits a still reference: claimed-motion" in table
 
 
-def test_an_unsolved_clip_is_shown_and_leaves_every_method(exact, tmp_path):
+def test_an_unsolved_clip_counts_against_its_method_alone(exact, tmp_path):
     broken = shutil.copytree(exact, tmp_path / "broken")
     video = sorted(broken.glob("*.mp4"))[0]
     write_video(video, np.random.default_rng(0).integers(0, 255, Clip.open(video).read().shape, np.uint8), 8)
     results = score([exact, broken], tmp_path / "out", replace(LITE, metrics=["ate"]))
-    assert results.summary[["n", "missing"]].values.tolist() == [[3, 0], [3, 1]]
-    assert (
-        results.summary["value"].nunique() == 1
-        and results.clips["flag"].str.startswith("unsolved").sum() == 1
-    )
-    assert "compared on 3 of 4 clips; without a value: broken 1" in render(results)
+    exact_values, broken_values = losses(results, "ate")["exact"], losses(results, "ate")["broken"]
+    assert broken_values[0] == METRICS["ate"].worst and list(broken_values[1:]) == list(exact_values[1:])
+    assert list(results.summary["n"]) == [4, 4] and "marked 'unsolved': broken 1" in render(results)
 
 
 def test_claiming_that_nothing_moves_costs_scene_flow(exact, tmp_path):
@@ -177,7 +176,6 @@ def test_manifests_give_one_column_group_a_split(cli, tmp_path):
 
 
 def test_a_manifest_cuts_the_real_clips_from_the_data_sets_root(tmp_path):
-    from worldreel.benchmark.scoring.preflight import preflight
 
     from tests.support.footage import footage, write_clips
 
@@ -186,6 +184,7 @@ def test_a_manifest_cuts_the_real_clips_from_the_data_sets_root(tmp_path):
     method = write_clips(tmp_path / "method", {"a": source[3:13:2, :64, 8:104], "unlisted": source})
     columns = "clip,video,start,step,crop_top,crop_left,crop_height,crop_width,frames,height,width,fps"
     (tmp_path / "mine.csv").write_text(f"{columns}\na,videos/long.mp4,3,2,0,8,64,96,5,64,96,8\n")
-    plan = preflight([method], replace(LITE, reference=tmp_path / "root", splits=[tmp_path / "mine.csv"]))
+    options = replace(LITE, reference=tmp_path / "root", splits=[tmp_path / "mine.csv"])
+    plan = plan_scoring(find_inputs({"method": method}, options), options)
     np.testing.assert_array_equal(plan.cases[0].clips["reference"].read(), plan.cases[0].video.read())
     assert "unlisted.mp4" in plan.notes[0]

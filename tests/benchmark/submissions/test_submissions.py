@@ -3,7 +3,6 @@ import json
 import pickle
 import shutil
 import zipfile
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -12,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.outside import controls, write_suite
+from worldreel.benchmark.results.aggregates import Results
 from worldreel.benchmark.results.merging import load_merged
 from worldreel.benchmark.results.storage import load_results, save_results
 from worldreel.benchmark.submissions import archive
@@ -134,7 +134,7 @@ def test_an_oversized_file_is_refused_before_it_is_unpacked(home, board, tmp_pat
 def test_rescoring_finds_records_that_were_edited_with_their_totals(home, board, cli, tmp_path):
     team = shutil.copytree(home / "team", tmp_path / "team")
     results = load_results(team)
-    save_results(replace(results, clips=results.clips.assign(value=0.999)), team)
+    save_results(Results.of(results.run, results.clips.assign(value=0.999)), team)
     archive.pack(team, tmp_path / "edited.zip", "Lab Y")
     code, _, err = cli("accept", tmp_path / "edited.zip", "--into", board, "--videos", team / "videos")
     assert code == 2 and "subject_consistency: submitted as 0.999, rescored as 0." in err

@@ -95,7 +95,7 @@ def test_values_are_stored_at_full_precision(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 2}, "newer"),
+        ({"format_version": 99}, "newer"),
         ({"complete": False}, "interrupted"),
         ({"clip_records": 99}, "not 99"),
     ],
