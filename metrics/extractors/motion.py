@@ -6,9 +6,10 @@ import cv2
 import numpy as np
 
 from worldreel.flow.dis import dis_flow, to_grey, working_size
+from worldreel.flow.measured import is_textured, verified_pixels
 from worldreel.media.clip import Clip
 from worldreel.metrics.extractors.base import EveryNth
-from worldreel.metrics.motion import split_motion
+from worldreel.metrics.motion import camera_motion, object_motion
 from worldreel.metrics.vbench import flow_strength, motion_stride
 from worldreel.plumbing.files import Arrays
 
@@ -26,15 +27,15 @@ class CheapMotion:
         for frame in self.kept(frames):
             grey = to_grey(frame, self.size)
             if self.previous is not None:
-                self._measure(dis_flow(self.previous, grey))
+                self._measure(self.previous, grey)
             self.previous = grey
 
-    def _measure(self, flow: np.ndarray) -> None:
-        side = min(self.size)
-        camera, objects = split_motion(flow)
+    def _measure(self, first: np.ndarray, second: np.ndarray) -> None:
+        side, flow = min(self.size), dis_flow(first, second)
+        measurable = verified_pixels(first, second, flow, dis_flow(second, first)) & is_textured(first)
         self.series["strengths"].append(flow_strength(flow, side))
-        self.series["camera_motion"].append(camera)
-        self.series["object_motion"].append(objects)
+        self.series["camera_motion"].append(camera_motion(flow))
+        self.series["object_motion"].append(object_motion(flow, measurable))
         self.series["flow_grids"].append(
             cv2.resize(flow, _GRID, interpolation=cv2.INTER_AREA).ravel() * 100 / side
         )

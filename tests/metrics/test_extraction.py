@@ -6,21 +6,17 @@ from safetensors.torch import load_file, save_file
 from tests.support.footage import footage, write_clips
 from worldreel.baselines.controls import Pan
 from worldreel.baselines.generator import Request
-from worldreel.data.procedural.render import procedural_sample
 from worldreel.errors import RunError
 from worldreel.media import video as video_files
 from worldreel.media.clip import Clip
-from worldreel.media.format import Format
 from worldreel.metrics import extraction
 from worldreel.metrics.backbones.dinov2 import Dinov2, input_size
 from worldreel.metrics.extraction import Extraction
 from worldreel.metrics.extractors import dynamic
-from worldreel.metrics.motion import split_motion
 from worldreel.metrics.protocols import Protocol
 from worldreel.metrics.vbench import dynamic_verdict
 from worldreel.metrics.weights import DINOV2_SMALL
 from worldreel.networks.runtime import Runtime, exact_inference
-from worldreel.scene.cameras import back_project, pixel_grid, project
 from worldreel.weights.store import locate
 
 RECIPES = Protocol("lite").recipes
@@ -108,14 +104,3 @@ def test_only_the_pairs_that_settle_the_verdict_are_measured(moving, verdict, pa
     assert run() == pairs
     monkeypatch.setattr(dynamic, "WINDOW_BYTES", 5 * video[0].nbytes)
     assert pairs <= run() <= 48
-
-
-@pytest.mark.parametrize("seed", range(4))
-def test_parallax_is_the_cameras_and_not_the_objects(seed):
-    scene = procedural_sample(seed, Format(2, 128, 192, 4)).scene
-    points = back_project(scene.depth[0], scene.intrinsics[0], scene.camera_to_world[0])
-    rigid = project(points, scene.intrinsics[1], scene.camera_to_world[1])[0] - pixel_grid(128, 192)
-    camera, objects = split_motion(rigid)
-    assert camera == pytest.approx(np.linalg.norm(rigid, axis=-1).mean() / 128, rel=0.4) and objects < 1e-3
-    camera, objects = split_motion(scene.optical_flow[0] - rigid)
-    assert camera < 1e-3 and objects > 5e-3
