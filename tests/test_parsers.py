@@ -10,7 +10,7 @@ from worldreel.benchmark.results.storage import load_results, save_results
 from worldreel.benchmark.splits.manifest import read_manifest
 from worldreel.benchmark.tables.render import render
 from worldreel.errors import InputError
-from worldreel.formats.trajectories import read_trajectory
+from worldreel.formats.reading import read_scene
 from worldreel.media.format import Format
 from worldreel.training.config import load_config
 
@@ -32,7 +32,7 @@ def manifest_is_sound(path):
 
 
 def trajectory_is_sound(path):
-    return np.allclose(np.linalg.det(read_trajectory(path).camera_to_world[:, :3, :3]), 1)
+    return np.allclose(np.linalg.det(read_scene(path).camera_to_world[:, :3, :3]), 1)
 
 
 def mutated(data, content):

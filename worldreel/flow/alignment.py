@@ -5,9 +5,7 @@ import numpy as np
 
 _CORNERS = 1000
 _RATIO = 0.85  # Lowe's test: the best match must be this much nearer than the second best.
-_TOLERANCE = (
-    0.025  # Of the short side: wide, since one homography must stand for a scene with parallax.
-)
+_TOLERANCE = 0.025  # Of the short side: wide, since one homography must stand for a scene with parallax.
 _MIN_INLIERS = 10
 _MAX_AREA_CHANGE = 9
 

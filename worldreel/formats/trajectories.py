@@ -1,69 +1,94 @@
-"""Camera paths as TUM or KITTI text. Both are camera-to-world."""
+"""Camera paths with a row of numbers for each pose. The number of columns tells the format."""
 
-import math
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from worldreel.errors import InputError
-from worldreel.plumbing.text import numbered_lines
-from worldreel.scene import Scene
-from worldreel.scene.cameras import pose_matrix
+from worldreel.formats.stored import SCENE_CONVENTIONS, WORLD_TO_CAMERA, StoredGeometry
+from worldreel.formats.tables import read_rows, to_table
+from worldreel.scene.cameras import pinhole, pose_matrix
 
-_TUM_COLUMNS, _KITTI_COLUMNS = 8, 12
-_LAYOUTS = "8 (TUM: seconds tx ty tz qx qy qz qw) or 12 (KITTI: a 3x4 pose, row by row), separated by spaces"
+FORMATS_BY_COLUMNS = {
+    7: "positions and quaternions",
+    8: "TUM",
+    12: "KITTI",
+    16: "4x4 matrices",
+    18: "CamI2V",
+    19: "RealEstate10K",
+}
 _QUATERNION_TOLERANCE = 0.03  # Allows two printed decimals.
+_NOMINAL_SIDE = 10_000  # Normalised intrinsics are given an image of this width, so that no rounding shows.
+_MAX_NORMALISED_CENTRE = 2
 
 
-@dataclass(frozen=True)
-class Trajectory:
-    camera_to_world: np.ndarray  # (N, 4, 4)
-    stamps: np.ndarray | None  # (N,) rising seconds; KITTI has none
-
-
-def read_trajectory(path: Path) -> Trajectory:
-    lines = numbered_lines(path)
-    if not lines:
+def open_trajectory(path: Path, *, stamps_must_rise: bool = True) -> StoredGeometry:
+    rows = read_rows(path)
+    if len(rows) > 1 and len(rows[1][1]) == 19 and len(rows[0][1]) < min(FORMATS_BY_COLUMNS):
+        rows = rows[1:]  # RealEstate10K's first line is the address of the video.
+    if not rows:
         raise InputError(f"{path}: holds no poses")
-    first, columns = lines[0][0], len(lines[0][1].split())
-    if columns not in (_TUM_COLUMNS, _KITTI_COLUMNS):
-        raise InputError(
-            f"{path}: line {first}: has {columns} columns; expected {_LAYOUTS}, or a comment after #"
+    stored = from_table(str(path), to_table(path, rows), np.array([number for number, _ in rows]))
+    if stamps_must_rise and stored.format == "TUM" and stored.stamps is not None:
+        _refuse_rows(
+            stored, np.diff(stored.stamps, prepend=-np.inf) <= 0, "the time stamp repeats or goes back"
         )
-    table = np.array([_numbers(f"{path}: line {number}", line, columns) for number, line in lines])
-    numbers = np.array([number for number, _ in lines])
-    return _tum(path, table, numbers) if columns == _TUM_COLUMNS else _kitti(path, table, numbers)
+    return stored
 
 
-def _numbers(source: str, line: str, columns: int) -> list[float]:
-    words = line.split()
-    if len(words) != columns:
-        raise InputError(f"{source}: has {len(words)} columns, but the first pose has {columns}")
-    try:
-        values = [float(word) for word in words]
-    except ValueError as error:
-        raise InputError(f"{source}: {error}; write numbers as 1.5, and start comments with #") from error
-    if not all(map(math.isfinite, values)):
-        raise InputError(f"{source}: holds NaN or infinity; leave out the poses that are unknown")
-    return values
+def from_table(source: str, table: np.ndarray, lines: np.ndarray | None = None) -> StoredGeometry:
+    """Return the path in an (N, C) table, whose rows stand on the given `lines` of a file."""
+    columns = table.shape[1]
+    if columns not in FORMATS_BY_COLUMNS:
+        layouts = ", ".join(f"{count} ({name})" for count, name in FORMATS_BY_COLUMNS.items())
+        place = "" if lines is None else f"line {lines[0]}: "
+        raise InputError(f"{source}: {place}has {columns} columns; expected {layouts}")
+    stored = StoredGeometry(source, FORMATS_BY_COLUMNS[columns], SCENE_CONVENTIONS, len(table), lines=lines)
+    if columns in (7, 8):
+        stamps = table[:, 0] if columns == 8 else None
+        return with_quaternions(replace(stored, stamps=stamps), table[:, -7:-4], table[:, -4:], "xyzw")
+    if columns == 16:
+        return replace(stored, poses=table.reshape(-1, 4, 4))
+    matrices = table[:, -12:].reshape(-1, 3, 4)
+    stored = replace(stored, poses=pose_matrix(matrices[..., :3], matrices[..., 3]))
+    if columns == 12:
+        return stored
+    stamps = table[:, 0] / 1e6 if columns == 19 else None
+    return _with_intrinsics(replace(stored, stamps=stamps, may_be_mirrored=True), table[:, -18:-14])
 
 
-def _tum(path: Path, table: np.ndarray, lines: np.ndarray) -> Trajectory:
-    stamps, centres, quaternions = table[:, 0], table[:, 1:4], table[:, 4:]
-    if (stalled := np.diff(stamps) <= 0).any():
-        raise InputError(f"{path}: line {lines[1:][stalled][0]}: the time stamp repeats or goes back")
-    if (stretched := np.abs(np.linalg.norm(quaternions, axis=1) - 1) > _QUATERNION_TOLERANCE).any():
-        raise InputError(f"{path}: line {lines[stretched][0]}: the last four columns are no unit quaternion")
-    return Trajectory(pose_matrix(Rotation.from_quat(quaternions).as_matrix(), centres), stamps)
+def with_quaternions(
+    stored: StoredGeometry, translations: np.ndarray, quaternions: np.ndarray, order: str
+) -> StoredGeometry:
+    """Return `stored` with poses from (N, 3) translations and (N, 4) quaternions in `order`."""
+    with np.errstate(over="ignore"):
+        is_unit = np.abs(np.linalg.norm(quaternions, axis=1) - 1) <= _QUATERNION_TOLERANCE
+    _refuse_rows(stored, ~is_unit, "the rotation's four numbers are no unit quaternion")
+    rotations = Rotation.from_quat(quaternions, scalar_first=order == "wxyz").as_matrix()
+    usual = replace(stored.usual, quaternions=order)
+    return replace(stored, poses=pose_matrix(rotations, translations), usual=usual)
 
 
-def _kitti(path: Path, table: np.ndarray, lines: np.ndarray) -> Trajectory:
-    rows = table.reshape(-1, 3, 4)
-    stored = pose_matrix(rows[..., :3], rows[..., 3])
-    try:
-        scene = Scene.checked(path, {"frames": lines, "camera_to_world": stored})
-    except InputError as error:  # Its frame numbers are this file's line numbers.
-        raise InputError(str(error).replace(f"{path}: frame ", f"{path}: line ", 1)) from error
-    return Trajectory(scene.arrays["camera_to_world"], None)
+def _with_intrinsics(stored: StoredGeometry, rows: np.ndarray) -> StoredGeometry:
+    """Rows are fx fy cx cy, in pixels or divided by the image's size. The image's corner is at 0."""
+    is_sound = ((rows > 1e-3) & (rows < _NOMINAL_SIDE * 4)).all(axis=1)
+    _refuse_rows(
+        stored, ~is_sound, "fx, fy, cx and cy must be positive, in pixels or divided by the image size"
+    )
+    fx, fy, cx, cy = rows.T
+    if max(cx[0], cy[0]) > _MAX_NORMALISED_CENTRE:
+        height, width, scales = round(2 * cy[0]), round(2 * cx[0]), (1, 1)
+    else:  # Pixels are square, so the two focal lengths give the shape of the image.
+        height, width = round(_NOMINAL_SIDE * fx[0] / fy[0]), _NOMINAL_SIDE
+        scales = width, height
+    intrinsics = pinhole(fx * scales[0], fy * scales[1], cx * scales[0] - 0.5, cy * scales[1] - 0.5)
+    usual = replace(WORLD_TO_CAMERA, intrinsics=f"{max(height, 1)}x{max(width, 1)}")
+    return replace(stored, intrinsics=intrinsics, usual=usual)
+
+
+def _refuse_rows(stored: StoredGeometry, bad: np.ndarray, problem: str) -> None:
+    if bad.any():
+        place = f"row {bad.argmax()}" if stored.lines is None else f"line {stored.lines[bad.argmax()]}"
+        raise InputError(f"{stored.source}: {place}: {problem}")

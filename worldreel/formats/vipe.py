@@ -9,13 +9,16 @@ import numpy as np
 from PIL import Image
 
 from worldreel.errors import InputError
+from worldreel.formats.conversion import to_scene
 from worldreel.formats.exr import read_exr_zip
-from worldreel.formats.frame_archives import read_maps
-from worldreel.plumbing.files import is_litter
+from worldreel.formats.frame_archives import member_names, read_maps
+from worldreel.formats.stored import SCENE_CONVENTIONS, StoredGeometry
+from worldreel.plumbing.files import Arrays, is_litter
 from worldreel.plumbing.npz import read_arrays
 from worldreel.plumbing.text import numbered_lines
 from worldreel.scene import Scene
-from worldreel.scene.cameras import from_first_camera, is_valid_depth, pinhole
+from worldreel.scene.cameras import is_valid_depth, pinhole
+from worldreel.scene.cutting import in_first_camera
 
 _FAR = 1000  # ViPE floors inverse depth, so this one value stands for every greater distance.
 
@@ -52,24 +55,48 @@ def vipe_frames(folder: Path, name: str) -> np.ndarray:
     return _read_rows(vipe_files(folder, name).pose)[0]
 
 
+def is_vipe_pose(path: Path) -> bool:
+    """Whether this is a `pose/NAME.npz` of ViPE's, which stands for all the files of its clip."""
+    is_named_so = path.absolute().parent.name == "pose" and path.suffix.lower() == ".npz"
+    return is_named_so and "inds.npy" in member_names(path, ".npy")
+
+
+def open_vipe(pose_file: Path) -> StoredGeometry:
+    folder = pose_file.parent.parent if len(pose_file.parts) > 1 else pose_file.absolute().parents[1]
+    files = vipe_files(folder, pose_file.stem)._replace(pose=pose_file)
+    frames, poses = _read_rows(files.pose)
+    if poses.shape[1:] != (4, 4) or poses.dtype.kind not in "iuf":
+        raise InputError(f"{files.pose}: `data` has shape {poses.shape}; expected a 4x4 pose for each frame")
+
+    def maps_on(rows: np.ndarray) -> Arrays:
+        arrays = {}
+        if files.depth.exists():
+            depth = read_exr_zip(files.depth, [f"{frame:05d}.exr" for frame in frames[rows]])
+            depth[~is_valid_depth(depth) | (depth == _FAR)] = np.nan
+            arrays["depth"] = depth
+        if files.masks.exists():
+            instances, sky = _read_masks(files, frames[rows])
+            arrays["dynamic_mask"] = instances > 0
+            if "depth" in arrays and arrays["depth"].shape == sky.shape:  # `Scene` refuses other shapes.
+                arrays["depth"][sky] = np.nan
+        return arrays
+
+    return StoredGeometry(
+        f"{folder}: {pose_file.stem}",
+        "ViPE",
+        SCENE_CONVENTIONS,
+        len(frames),
+        poses,
+        _read_pinholes(files, frames) if files.intrinsics.exists() else None,
+        read_maps=maps_on,
+        frames=frames,
+        files=[file for file in files if file.exists()],
+    )
+
+
 def read_vipe(folder: Path, name: str, frames: Sequence[int] | None = None) -> Scene:
     """A clip's scene on `frames`, by default on all. Its world is the first of these cameras."""
-    files = vipe_files(folder, name)
-    wanted = vipe_frames(folder, name) if frames is None else np.asarray(frames)
-    arrays = {"frames": wanted, "camera_to_world": _rows_on(files.pose, wanted)}
-    if files.intrinsics.exists():
-        arrays["intrinsics"] = _read_pinholes(files, wanted)
-    if files.depth.exists():
-        depth = read_exr_zip(files.depth, [f"{frame:05d}.exr" for frame in wanted])
-        depth[~is_valid_depth(depth) | (depth == _FAR)] = np.nan
-        arrays["depth"] = depth
-    if files.masks.exists():
-        instances, sky = _read_masks(files, wanted)
-        arrays["dynamic_mask"] = instances > 0
-        if "depth" in arrays and arrays["depth"].shape == sky.shape:  # `checked` refuses other shapes.
-            arrays["depth"][sky] = np.nan
-    arrays = Scene.checked(f"{folder}: {name}", arrays).arrays
-    return Scene(**arrays | {"camera_to_world": from_first_camera(arrays["camera_to_world"])})
+    return in_first_camera(to_scene(open_vipe(vipe_files(folder, name).pose), frames=frames))
 
 
 def read_vipe_instances(folder: Path, name: str, frames: Sequence[int] | None = None) -> np.ndarray | None:

@@ -14,7 +14,7 @@ from worldreel.plumbing.npz import read_arrays
 GEOMETRY_STRIDE = 4
 # Four printed decimals leave a rotation about 1e-4 from orthonormal, and bfloat16 about 1e-2.
 _ROTATION_TOLERANCE = 0.03
-_MAP_CHANNELS = {"depth": (), "points": (3,), "scene_flow": (3,), "optical_flow": (2,), "dynamic_mask": ()}
+MAP_CHANNELS = {"depth": (), "points": (3,), "scene_flow": (3,), "optical_flow": (2,), "dynamic_mask": ()}
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,8 @@ class Scene:
     scene_flow: np.ndarray | None = None  # (N, H, W, 3) in the world, from frame f to f + 1
     optical_flow: np.ndarray | None = None  # (N, H, W, 2) as (x, y) pixels, from frame f to f + 1
     dynamic_mask: np.ndarray | None = None  # (N, H, W) bool
+    # (4,) top, left, bottom and right of the maps, as fractions of the frame. None is the whole frame.
+    coverage: np.ndarray | None = None
 
     @property
     def arrays(self) -> Arrays:
@@ -37,7 +39,7 @@ class Scene:
     @property
     def size(self) -> tuple[int, int] | None:
         """The (height, width) of its maps."""
-        return next((part.shape[1:3] for name, part in self.arrays.items() if name in _MAP_CHANNELS), None)
+        return next((part.shape[1:3] for name, part in self.arrays.items() if name in MAP_CHANNELS), None)
 
     def on_frames(self, frames: Sequence[int] | np.ndarray) -> Self:
         """The scene on some of its video frames."""
@@ -46,7 +48,8 @@ class Scene:
         rows = np.searchsorted(self.frames, frames)
         if rows.max() >= len(self.frames) or not np.array_equal(self.frames[rows], frames):
             raise InputError(f"the scene lacks frames {np.setdiff1d(frames, self.frames).tolist()}")
-        return replace(self, **{name: part[rows] for name, part in self.arrays.items()})
+        parts = {name: part[rows] for name, part in self.arrays.items() if name != "coverage"}
+        return replace(self, **parts)
 
     def save(self, path: Path) -> None:
         write_arrays(path, self.arrays)
@@ -54,9 +57,8 @@ class Scene:
     @classmethod
     def load(cls, path: Path, parts: Collection[str] | None = None) -> Self:
         """Read and check a scene file: all of it, or only some `parts`."""
-        return cls.checked(
-            path, read_arrays(path, {"frames", *(parts or [part.name for part in fields(cls)])})
-        )
+        names = {"frames", "coverage", *(parts or [part.name for part in fields(cls)])}
+        return cls.checked(path, read_arrays(path, names))
 
     @classmethod
     def checked(cls, source: object, arrays: Arrays) -> Self:
@@ -66,7 +68,7 @@ class Scene:
         if not (np.all(frames % 1 == 0) and frames[0] >= 0 and np.all(frames[1:] > frames[:-1])):
             raise InputError(f"{source}: `frames` must be whole numbers that rise from 0 or more")
         clean: Arrays = {
-            name: arrays[name].astype(np.float32, copy=False) for name in arrays.keys() & _MAP_CHANNELS
+            name: arrays[name].astype(np.float32, copy=False) for name in arrays.keys() & MAP_CHANNELS
         }
         clean["frames"] = frames.astype(np.int64)
         if "dynamic_mask" in clean:
@@ -75,6 +77,8 @@ class Scene:
             clean["camera_to_world"] = _rigid(source, arrays["camera_to_world"], clean["frames"])
         if "intrinsics" in arrays:
             clean["intrinsics"] = _pinholes(source, arrays["intrinsics"], clean["frames"])
+        if "coverage" in arrays:
+            clean["coverage"] = _fractions(source, arrays["coverage"])
         return cls(**clean)
 
 
@@ -86,14 +90,15 @@ def _check_shapes(source: object, arrays: Arrays) -> None:
     if "frames" not in arrays or arrays["frames"].ndim != 1 or not len(arrays["frames"]):
         raise InputError(f"{source}: a scene needs `frames`, the (N,) video frame numbers that it describes")
     count = len(arrays["frames"])
-    size = next((arrays[name].shape[1:3] for name in _MAP_CHANNELS if name in arrays), ())
+    size = next((arrays[name].shape[1:3] for name in MAP_CHANNELS if name in arrays), ())
     expected = {"frames": (count,), "camera_to_world": (count, 4, 4), "intrinsics": (count, 3, 3)}
-    expected |= {name: (count, *size, *channels) for name, channels in _MAP_CHANNELS.items()}
+    expected["coverage"] = (4,)
+    expected |= {name: (count, *size, *channels) for name, channels in MAP_CHANNELS.items()}
     faults = Faults()
     for name, array in arrays.items():
         if array.dtype.kind not in "biuf":
             faults.append(f"{source}: `{name}` must hold numbers, not {array.dtype}")
-        elif name in _MAP_CHANNELS and (len(size) != 2 or 0 in size):
+        elif name in MAP_CHANNELS and (len(size) != 2 or 0 in size):
             faults.append(f"{source}: `{name}` has shape {array.shape}; expected one map for each frame")
         elif array.shape != expected[name]:
             faults.append(f"{source}: `{name}` has shape {array.shape}; expected {expected[name]}")
@@ -103,6 +108,13 @@ def _check_shapes(source: object, arrays: Arrays) -> None:
 def _refuse_frames(source: object, bad: np.ndarray, frames: np.ndarray, problem: str) -> None:
     if bad.any():
         raise InputError(f"{source}: frame {frames[bad][0]}: {problem}")
+
+
+def _fractions(source: object, coverage: np.ndarray) -> np.ndarray:
+    top, left, bottom, right = coverage
+    if not (0 <= top < bottom <= 1 and 0 <= left < right <= 1):
+        raise InputError(f"{source}: `coverage` must be top, left, bottom, right, as fractions of the frame")
+    return coverage.astype(np.float64)
 
 
 def _rigid(source: object, poses: np.ndarray, frames: np.ndarray) -> np.ndarray:
