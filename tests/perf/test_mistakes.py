@@ -109,7 +109,8 @@ def test_catches_and_false_alarms(source, tmp_path, once, report):
     misses = Counter(f"{name} as {words}" for name, words in wrong if words != name)
     alarms = Counter(f"{name} as {words}" for name, words in bad if words)
     report(
-        f"Convention check, {source}: of {len(wrong)} mistakes, {sum(bool(words) for _, words in wrong)} stopped",
+        f"Convention check, {source}: of {len(wrong)} mistakes,",
+        f"{sum(bool(words) for _, words in wrong)} stopped",
         f"and {len(wrong) - misses.total()} named exactly {dict(misses)};",
         f"{alarms.total()} false alarms in {len(bad)} {dict(alarms)}",
     )

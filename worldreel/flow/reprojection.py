@@ -1,6 +1,7 @@
 """How well a scene's cameras and depth predict the matches that are measured in its video."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from worldreel.scene.cameras import centred_pinhole, crop_intrinsics, is_inside,
 from worldreel.scene.cutting import covered_crop
 
 _SAMPLES_PER_SIDE = 24
-_MIN_MATCHES = 24
+_MIN_MATCHES, _MAX_MATCHES = 24, 128
 _GUESSED_FOCALS = (0.5, 0.7, 0.9, 1.2)  # Of the long side, for a scene without intrinsics.
 
 
@@ -24,7 +25,7 @@ class FrameMatches:
     start: np.ndarray  # (M, 2)
     end: np.ndarray  # (M, 2)
 
-    @property
+    @cached_property
     def motion(self) -> float:
         """The median length of the matches, in pixels."""
         return float(np.median(np.linalg.norm(self.end - self.start, axis=1)))
@@ -35,12 +36,11 @@ def match_frames(first: np.ndarray, second: np.ndarray, rows: tuple[int, int]) -
     size, step = (first.shape[0], first.shape[1]), max(1, min(first.shape) // _SAMPLES_PER_SIDE)
     measured, lattice = measure_flow(first, second, size), np.s_[step // 2 :: step, step // 2 :: step]
     chosen = (measured.trusted & is_textured(first))[lattice]
-    start = pixel_grid(*size)[lattice][chosen]
-    return (
-        FrameMatches(rows, size, start, start + measured.flow[lattice][chosen])
-        if len(start) >= _MIN_MATCHES
-        else None
-    )
+    start, flow = pixel_grid(*size)[lattice][chosen], measured.flow[lattice][chosen]
+    if len(start) < _MIN_MATCHES:
+        return None
+    kept = np.linspace(0, len(start) - 1, min(len(start), _MAX_MATCHES)).round().astype(int)
+    return FrameMatches(rows, size, start[kept], start[kept] + flow[kept])
 
 
 def match_errors(
@@ -90,6 +90,7 @@ def _median_error(
         if inverse_depth is None:
             miss, gain = end * rays[:, 2:] - rays[:, :2], shift[:2] - end * shift[2]
             inverse_depth = np.fmax((miss * gain).sum(axis=1) / (gain * gain).sum(axis=1), 0)
-        seen = rays + inverse_depth[..., None] * shift
-        errors = np.linalg.norm(seen[..., :2] / seen[..., 2:] - end, axis=-1)
-    return np.median(np.where((seen[..., 2] > 0) & np.isfinite(errors), errors, np.inf), axis=-1)
+        x, y, z = (rays[:, axis] + inverse_depth * shift[axis] for axis in range(3))
+        squares = (x / z - end[:, 0]) ** 2 + (y / z - end[:, 1]) ** 2
+    squares = np.where((z > 0) & np.isfinite(squares), squares, np.inf)
+    return np.sqrt(np.partition(squares, len(end) // 2, axis=-1)[..., len(end) // 2])

@@ -50,6 +50,11 @@ def find_geometry(folder: Path, name: str) -> Path | None:
     return found[0] if found else None
 
 
+def geometry_names(folder: Path) -> set[str]:
+    """Return the names under which `find_geometry` might find something in `folder`."""
+    return {*_by_name(folder), *_by_name(folder / "pose")}
+
+
 def holds_geometry(path: Path) -> bool:
     """Whether a file or folder looks like geometry. Reading it may still find faults."""
     if path.is_dir():

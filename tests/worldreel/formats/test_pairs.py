@@ -84,3 +84,19 @@ def test_evo_neither_prints_nor_writes_to_the_home_folder(tmp_path):
     environment = os.environ | {"HOME": str(home), "USERPROFILE": str(home)}
     assert not subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, env=environment)
     assert not list(home.iterdir())
+
+
+def test_few_matched_stamps_are_refused_and_some_are_counted(tmp_path, capsys):
+    write_tum(tmp_path / "seconds.txt", np.arange(49) / 30)
+    write_tum(tmp_path / "frames.txt", np.arange(49))
+    with pytest.raises(InputError, match="2 of 49 poses match"):
+        read_pair(tmp_path / "frames.txt", tmp_path / "seconds.txt")
+    write_tum(tmp_path / "late.txt", np.arange(40, 52) / 30)
+    assert len(read_pair(tmp_path / "late.txt", tmp_path / "seconds.txt")[0].frames) == 9
+    assert "9 of 12 poses match" in capsys.readouterr().err
+
+
+def test_a_row_for_every_frame_meets_numbered_frames(tmp_path):
+    np.save(tmp_path / "all.npy", random_path(9))
+    reference = read_pair(write_scene(tmp_path / "a.npz", [0, 4, 8]), tmp_path / "all.npy")[1]
+    np.testing.assert_allclose(reference.camera_to_world, random_path(9)[::4], atol=1e-12)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from worldreel.errors import InputError
-from worldreel.formats.trajectories import read_trajectory
+from worldreel.formats.reading import open_geometry, read_scene
 
 TUM = "0.5 0 0 0 0 0 0 1\n1.5 1 2 3 0 0.7071 0 0.7071\n"
 KITTI = "1 0 0 0 0 1 0 0 0 0 1 0\n0 0 1 1 0 1 0 2 -1 0 0 3e0\n"
@@ -11,6 +11,8 @@ SPELLINGS = {
     "plain": lambda text: text,
     "tabs": lambda text: text.replace(" ", "\t"),
     "padded": lambda text: text.replace(" ", "  ").replace("\n", " \n ") + "\n\n",
+    "commas": lambda text: text.replace(" ", ", "),
+    "spreadsheet": lambda text: text.replace(" ", ";").replace("\n", ";\n;;;\n"),
     "windows": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
     "comments": lambda text: "# título\n" + text.replace("\n", " # note\n\n"),
 }
@@ -18,24 +20,23 @@ SPELLINGS = {
 
 def read(tmp_path, text, encoding="utf-8"):
     (tmp_path / "path.txt").write_bytes(text.encode(encoding))
-    return read_trajectory(tmp_path / "path.txt")
+    return read_scene(tmp_path / "path.txt")
 
 
 @pytest.mark.parametrize("spelling", SPELLINGS)
 def test_both_formats_give_the_same_poses(tmp_path, spelling):
-    tum, kitti = (read(tmp_path, SPELLINGS[spelling](text)) for text in (TUM, KITTI))
-    for trajectory in tum, kitti:
-        np.testing.assert_allclose(trajectory.camera_to_world, [np.eye(4), SECOND_POSE], atol=1e-12)
-    assert tum.stamps.tolist() == [0.5, 1.5]
-    assert kitti.stamps is None
+    for text, stamps in (TUM, [0.5, 1.5]), (KITTI, None):
+        poses = read(tmp_path, SPELLINGS[spelling](text)).camera_to_world
+        np.testing.assert_allclose(poses, [np.eye(4), SECOND_POSE], atol=1e-12)
+        assert np.array_equal(open_geometry(tmp_path / "path.txt").stamps, stamps)
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
         ("# nothing\n", "holds no poses"),
-        ("0 0 0 0 0 0 1\n", "line 1: has 7 columns; expected 8"),
-        (TUM.replace(" ", ","), "line 1: has 1 columns; .* separated by spaces"),
+        ("0 0 0 0 0 1\n", r"line 1: has 6 columns; expected .* 8 \(TUM\)"),
+        ("t x y z qw qx qy qz\n" + TUM, "line 1: .*start comments with #"),
         ("# a\n" + TUM + "2 0 0\n", "line 4: has 3 columns"),
         (TUM + "\n1.5 0 0 0 0 0 0 1\n", "line 4: the time stamp repeats"),
         (TUM + "2 0,5 0 0 0 0 0 1\n", "line 3: .*'0,5'"),

@@ -21,7 +21,7 @@ def check_conventions(
     conventions: Conventions = UNDECLARED,
     scope: str | None = None,
 ) -> list[str]:
-    """Raise `InputError` if a usual mistake explains a method's videos clearly better than its files as given.
+    """Raise `InputError` if a usual mistake explains a method's videos clearly better than its files do.
 
     Each pair is a clip and the geometry of its whole file. The option in the message starts with `scope:`, if
     one is given. Returns notes on what could be either a mistake or a flaw of the model.
@@ -56,8 +56,8 @@ def check_conventions(
             reading, findings = suspicion.reading.over(reading), [*findings, finding]
         elif not findings:
             return [
-                f"{method}: either {suspicion.rival}, or {finding}. It is scored as given; in the second case, "
-                f"add {option(suspicion.reading)}"
+                f"{method}: either {suspicion.rival}, or {finding}. It is scored as given; "
+                f"in the second case, add {option(suspicion.reading)}"
             ]
     if findings:
         raise InputError(

@@ -20,6 +20,7 @@ _EXPLAINED = 0.4  # The most that the right reading may leave of the motion.
 _EXPLAINED_WITHOUT_DEPTH = 0.15  # Each match then chooses its own depth, which explains much more.
 _CLEARLY = 0.5
 _RIVAL_MARGIN = 0.85
+_FLOW_ERROR = 0.01  # Of the motion.
 _MIN_GAIN = 0.03  # Of the motion.
 _OTHER = {"camera-to-world": "world-to-camera", "opencv": "opengl", "xyzw": "wxyz"}
 _OTHER |= {second: first for first, second in _OTHER.items()}
@@ -57,7 +58,7 @@ def suspect(clips: Sequence[Evidence], base: Conventions) -> Suspicion | None:
             reading = replace(reading, depth_unit=float(f"{scale * (usual.depth_unit or 1):.4g}"))
             cause = f"depth and translations are in different units (depth must be multiplied by {scale:g})"
             candidates.append(Suspicion(reading, (*causes, cause), error, given[0]))
-    best = min(candidates, key=lambda found: found.unexplained * _COST_OF_A_CHANGE ** len(found.causes))
+    best = min(candidates, key=_cost)
     limit = min(
         _EXPLAINED if has_depth else _EXPLAINED_WITHOUT_DEPTH, _CLEARLY * given[0], given[0] - _MIN_GAIN
     )
@@ -70,6 +71,12 @@ def suspect(clips: Sequence[Evidence], base: Conventions) -> Suspicion | None:
         rivals["the camera travels too far or too little for its depth"] = given[_IS_BAD_SCALE].min()
     rival = min(rivals, key=rivals.__getitem__)
     return replace(best, rival=rival if best.unexplained > _RIVAL_MARGIN * rivals[rival] else None)
+
+
+def _cost(found: Suspicion) -> float:
+    """A simple path fits several readings. The fewest changes win then, and the commoner ones."""
+    changes = len(found.causes) + 0.5 * bool(found.reading.quaternions) + 0.1 * bool(found.reading.axes)
+    return (found.unexplained + _FLOW_ERROR) * _COST_OF_A_CHANGE**changes
 
 
 def _readings(
