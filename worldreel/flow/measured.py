@@ -69,7 +69,7 @@ def is_textured(grey: np.ndarray) -> np.ndarray:
 
 
 def _share(chosen: np.ndarray, among: np.ndarray) -> float:
-    return np.count_nonzero(chosen & among) / max(np.count_nonzero(among), 1)
+    return int(np.count_nonzero(chosen & among)) / max(int(np.count_nonzero(among)), 1)
 
 
 def _aligned_flow(first: np.ndarray, second: np.ndarray, homography: np.ndarray) -> np.ndarray:

@@ -18,8 +18,9 @@ _IS_BAD_SCALE = (np.abs(np.log(_SCALES)) <= np.log(_BAD_SCALE)) | np.isinf(_SCAL
 _COST_OF_A_CHANGE = 1.3  # A reading with one more change must be this much better.
 _EXPLAINED = 0.4  # The most that the right reading may leave of the motion.
 _EXPLAINED_WITHOUT_DEPTH = 0.15  # Each match then chooses its own depth, which explains much more.
+_WITH_ONE_CLIP = 0.7  # One clip fits a wrong reading by chance more easily.
 _CLEARLY = 0.5
-_RIVAL_MARGIN = 0.85
+_RIVAL_MARGIN, _RELIEF_MARGIN = 0.85, 0.96
 _FLOW_ERROR = 0.01  # Of the motion.
 _MIN_GAIN = 0.03  # Of the motion.
 _OTHER = {"camera-to-world": "world-to-camera", "opencv": "opengl", "xyzw": "wxyz"}
@@ -59,18 +60,20 @@ def suspect(clips: Sequence[Evidence], base: Conventions) -> Suspicion | None:
             cause = f"depth and translations are in different units (depth must be multiplied by {scale:g})"
             candidates.append(Suspicion(reading, (*causes, cause), error, given[0]))
     best = min(candidates, key=_cost)
-    limit = min(
-        _EXPLAINED if has_depth else _EXPLAINED_WITHOUT_DEPTH, _CLEARLY * given[0], given[0] - _MIN_GAIN
-    )
-    if best.unexplained > limit:
+    explained = _EXPLAINED if has_depth else _EXPLAINED_WITHOUT_DEPTH
+    explained *= _WITH_ONE_CLIP if len(clips) == 1 else 1
+    if best.unexplained > min(explained, _CLEARLY * given[0], given[0] - _MIN_GAIN):
         return None
-    rivals = {
-        "the camera's path is reversed": unexplained(UNDECLARED, [clip.backwards() for clip in clips])[0]
-    }
+    backwards = unexplained(UNDECLARED, [clip.backwards() for clip in clips])[0]
+    if best.unexplained > _RIVAL_MARGIN * backwards:
+        return replace(best, rival="the camera's path is reversed")
     if has_depth:
-        rivals["the camera travels too far or too little for its depth"] = given[_IS_BAD_SCALE].min()
-    rival = min(rivals, key=rivals.__getitem__)
-    return replace(best, rival=rival if best.unexplained > _RIVAL_MARGIN * rivals[rival] else None)
+        # At their best scales, depth and its inverse differ only by the scene's relief, which is little.
+        is_relief = best.reading == Conventions(depth="disparity")
+        error = unexplained(best.reading).min() if is_relief else best.unexplained
+        if error > (_RELIEF_MARGIN if is_relief else _RIVAL_MARGIN) * given[_IS_BAD_SCALE].min():
+            return replace(best, rival="the camera travels too far or too little for its depth")
+    return best
 
 
 def _cost(found: Suspicion) -> float:
