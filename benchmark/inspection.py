@@ -177,7 +177,7 @@ def _describe_geometry(
         ", ".join(f"{name} {shapes[name]}" for name in shapes if name not in ("frames", "coverage")),
     )
     declared = f" (declared: {conventions})" if str(conventions) else ""
-    meant = conventions.over(replace(stored.usual, intrinsics=None, first_number=None))
+    meant = conventions.over(replace(stored.usual, first_number=None))
     yield "Conventions", f"{meant}{declared}"
     if sample.coverage is not None:
         top, left, bottom, right = sample.coverage

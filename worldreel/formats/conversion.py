@@ -14,11 +14,12 @@ from worldreel.formats.timing import rows_and_frames
 from worldreel.media.format import Crop, Format
 from worldreel.plumbing.files import Arrays
 from worldreel.scene import Scene
-from worldreel.scene.cameras import crop_intrinsics, is_valid_depth, pose_matrix
+from worldreel.scene.cameras import crop_intrinsics, is_valid_depth, pinhole, pose_matrix
 from worldreel.scene.cutting import covered_crop, slice_maps
 
 _OPENGL_TO_OPENCV = np.diag([1.0, -1.0, -1.0, 1.0])
 _MIRROR = np.diag([-1.0, 1.0, 1.0, 1.0])
+_NOMINAL_WIDTH = 10_000  # Pixels of an image whose size is unknown; enough to hide any rounding.
 # How far the four numbers of a misread quaternion must be rolled.
 _ROLLS = {"wxyz-read-as-xyzw": -1, "xyzw-read-as-wxyz": 1}
 
@@ -120,11 +121,18 @@ def _intrinsics(source: str, scene: Scene, frame_size: Size | None, meant: Conve
     intrinsics, size = scene.arrays["intrinsics"], scene.size or frame_size
     if size is None or meant.intrinsics in (None, "maps"):
         return intrinsics
-    if meant.intrinsics == "normalised":
+    if meant.intrinsics == "normalised" and scene.size:
         return np.diag([size[1], size[0], 1]) @ intrinsics
-    image = frame_size if meant.intrinsics == "video" else parse_size(str(meant.intrinsics))
+    image = frame_size
+    if meant.intrinsics == "normalised":  # Pixels are square, so the focal lengths give the image's shape.
+        aspect = np.clip(abs(intrinsics[0, 0, 0] / intrinsics[0, 1, 1]), 0.1, 10)
+        image = round(_NOMINAL_WIDTH * aspect), _NOMINAL_WIDTH
+        intrinsics = pinhole(image[1], image[0], -0.5, -0.5) @ intrinsics
+    elif meant.intrinsics != "video":
+        image = parse_size(str(meant.intrinsics))
     if image is None:
         raise InputError(f"{source}: there is no video here; declare its size, as intrinsics=480x720")
+    if scene.size or meant.covers == "whole-frame":
+        return crop_intrinsics(intrinsics, covered_crop(scene.coverage, image), size)
     # A video of another shape than the camera's images is taken for their centre, as models crop.
-    shown = covered_crop(scene.coverage, image) if scene.size else Crop.centred(image, size)
-    return crop_intrinsics(intrinsics, shown, size)
+    return crop_intrinsics(intrinsics, Crop.centred(image, size), size)

@@ -9,6 +9,7 @@ from worldreel.media.format import Crop
 from worldreel.scene.cutting import coverage_of
 
 _PATCH = 14  # VGGT and Depth Anything 3 round their sizes to this.
+_VGGT_SIDE = 518
 _SAME_ASPECT = 0.02
 
 
@@ -17,7 +18,7 @@ def vggt(frame: Size, maps: Size) -> tuple[Size, int, int] | None:
     height = round(frame[0] * maps[1] / frame[1] / _PATCH) * _PATCH
     if maps[0] == height:
         return maps, 0, 0
-    if maps[0] != maps[1] or maps[0] % _PATCH or not height:
+    if maps != (_VGGT_SIDE, _VGGT_SIDE) or not height:
         return None
     return (height, maps[1]), int((height - maps[0]) / 2), 0
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from worldreel.errors import InputError
 from worldreel.formats.arrays import is_pose_shape, map_npy
 from worldreel.formats.monst3r import TRAJECTORY
+from worldreel.media.clip import VIDEO_SUFFIXES
 from worldreel.media.folders import clip_id
 from worldreel.media.images import IMAGE_SUFFIXES
 from worldreel.plumbing.files import is_litter
@@ -18,7 +19,7 @@ TEXT_SUFFIXES = frozenset({".txt", ".csv", ".tsv", ".tum", ".kitti"})
 _SUFFIXES = TEXT_SUFFIXES | {".npz", ".npy", ".json"}
 _MEGASAM_ENDING = re.compile(r"_(sgd_cvd_hr|droid)$")
 _HEAD_BYTES = 2**16
-_ROW_OF_NUMBERS = re.compile(rb"(?:^|[\r\n])[^\w\r\n]*+(?:\d[-+.\deE]*+[^\w\r\n]*+){7,}+(?:#|[\r\n]|$)")
+_ROW_OF_NUMBERS = re.compile(rb"(?:^|[\r\n])[^\w\r\n]*+(?:\d[-+.\deE]*+[^\w\r\n]*+){7}")
 _CAMERA_KEY = re.compile(rb'"transform_matrix"|"frame0"\s*:\s*\{')
 _SETTLED_NS = 2 * 10**9  # File systems stamp a folder's changes no more finely than this.
 # The file that marks each kind of folder. A nerfstudio folder has COLMAP's model too, so the order counts.
@@ -80,7 +81,9 @@ def is_geometry_folder(folder: Path) -> bool:
         return False
     if mark.name == TRAJECTORY or mark == folder:
         return True
-    return not any(Path(entry).suffix.lower() in IMAGE_SUFFIXES for entry in _entries(folder))
+    return {Path(entry).suffix.lower() for entry in _entries(folder)}.isdisjoint(
+        IMAGE_SUFFIXES | VIDEO_SUFFIXES
+    )
 
 
 def folder_mark(folder: Path) -> Path | None:

@@ -23,6 +23,9 @@ _USUAL_FOCAL = 0.5  # Frame widths; what paths that are drawn by hand give.
 class RequestedPath:
     camera_to_world: np.ndarray  # (T, 4, 4), one for each frame, relative to the first
     focal: float | None = None  # Of the first frame, in frame widths.
+    vertical_focal: float | None = (
+        None  # In frame heights. In stretched frames, it does not follow from `focal`.
+    )
 
 
 def read_requested_path(
@@ -49,13 +52,13 @@ def read_requested_path(
             rotations.as_matrix(), make_interp_spline(positions, poses[:, :3, 3], k=1)(frames)
         )
     first_row = np.abs(positions).argmin(keepdims=True)
-    return RequestedPath(from_first_camera(poses), _focal(stored, first_row, frame_size, conventions))
+    return RequestedPath(from_first_camera(poses), *_focals(stored, first_row, frame_size, conventions))
 
 
 def write_requested_path(path: Path, requested: RequestedPath, frame_size: Size, fps: float) -> None:
     """Write RealEstate10K's text, with a row for each frame."""
     focal = requested.focal or _USUAL_FOCAL
-    lens = focal, focal * frame_size[1] / frame_size[0], 0.5, 0.5, 0, 0
+    lens = focal, requested.vertical_focal or focal * frame_size[1] / frame_size[0], 0.5, 0.5, 0, 0
     lines = [
         " ".join([str(round(frame * 1e6 / fps)), *(f"{value:.9f}" for value in (*lens, *pose[:3].ravel()))])
         for frame, pose in enumerate(np.linalg.inv(requested.camera_to_world))
@@ -80,11 +83,13 @@ def _positions(stored: StoredGeometry, frame_count: int, conventions: Convention
     return (times - times[0]) / (times[-1] - times[0]) * (frame_count - 1)
 
 
-def _focal(
+def _focals(
     stored: StoredGeometry, row: np.ndarray, frame_size: Size, conventions: Conventions
-) -> float | None:
+) -> list[float]:
+    """Return fx in frame widths and fy in frame heights, or nothing."""
     if stored.intrinsics is None:
-        return None
+        return []
     scene = convert_rows(stored, row, row, frame_size, conventions)
-    covered = 1 if scene.coverage is None else scene.coverage[3] - scene.coverage[1]
-    return float(abs(scene.arrays["intrinsics"][0, 0, 0]) * covered / (scene.size or frame_size)[1])
+    covered = 1 if scene.coverage is None else scene.coverage[2:] - scene.coverage[:2]
+    fx, fy = np.abs(scene.arrays["intrinsics"][0].diagonal()[:2])
+    return (np.array([fy, fx]) * covered / (scene.size or frame_size))[::-1].tolist()

@@ -20,7 +20,7 @@ FORMATS_BY_COLUMNS = {
     19: "RealEstate10K",
 }
 _QUATERNION_TOLERANCE = 0.03  # Allows two printed decimals.
-_NOMINAL_SIDE = 10_000  # Normalised intrinsics are given an image of this width, so that no rounding shows.
+_MAX_PIXELS = 40_000
 _MAX_NORMALISED_CENTRE = 2
 
 
@@ -73,19 +73,17 @@ def with_quaternions(
 
 def _with_intrinsics(stored: StoredGeometry, rows: np.ndarray) -> StoredGeometry:
     """Rows are fx fy cx cy, in pixels or divided by the image's size. The image's corner is at 0."""
-    is_sound = ((rows > 1e-3) & (rows < _NOMINAL_SIDE * 4)).all(axis=1)
+    is_sound = ((rows > 1e-3) & (rows < _MAX_PIXELS)).all(axis=1)
     _refuse_rows(
         stored, ~is_sound, "fx, fy, cx and cy must be positive, in pixels or divided by the image size"
     )
     fx, fy, cx, cy = rows.T
-    if max(cx[0], cy[0]) > _MAX_NORMALISED_CENTRE:
-        height, width, scales = round(2 * cy[0]), round(2 * cx[0]), (1, 1)
-    else:  # Pixels are square, so the two focal lengths give the shape of the image.
-        height, width = round(_NOMINAL_SIDE * fx[0] / fy[0]), _NOMINAL_SIDE
-        scales = width, height
-    intrinsics = pinhole(fx * scales[0], fy * scales[1], cx * scales[0] - 0.5, cy * scales[1] - 0.5)
-    usual = replace(WORLD_TO_CAMERA, intrinsics=f"{max(height, 1)}x{max(width, 1)}")
-    return replace(stored, intrinsics=intrinsics, usual=usual)
+    if max(cx[0], cy[0]) <= _MAX_NORMALISED_CENTRE:
+        # CameraCtrl's clips of RealEstate10K are stretched to their size, so these fractions hold for them.
+        usual = replace(WORLD_TO_CAMERA, intrinsics="normalised", covers="whole-frame")
+        return replace(stored, intrinsics=pinhole(fx, fy, cx, cy), usual=usual)
+    usual = replace(WORLD_TO_CAMERA, intrinsics=f"{max(2 * cy[0], 1):.0f}x{max(2 * cx[0], 1):.0f}")
+    return replace(stored, intrinsics=pinhole(fx, fy, cx - 0.5, cy - 0.5), usual=usual)
 
 
 def _refuse_rows(stored: StoredGeometry, bad: np.ndarray, problem: str) -> None:

@@ -55,13 +55,15 @@ def test_fewer_rows_keep_their_timing(tmp_path):
     np.testing.assert_allclose(read_requested_path(path, 5, SIZE).camera_to_world, arc(5), atol=1e-9)
 
 
-def test_the_focal_length_follows_a_centre_crop_and_survives_writing(tmp_path):
-    requested = read_requested_path(write(tmp_path, arc(5), lens=(0.45, 0.8)), 5, SIZE)
-    assert requested.focal == pytest.approx(0.8 * 256 / 384, 1e-3)
+def test_the_focal_length_follows_the_frames_and_survives_writing(tmp_path):
+    path = write(tmp_path, arc(5), lens=(0.45, 0.8))
+    cropped = read_requested_path(path, 5, SIZE, Conventions.parse("centre-crop"))
+    assert (cropped.focal, cropped.vertical_focal) == pytest.approx((0.8 * 256 / 384, 0.8), 1e-3)
+    requested = read_requested_path(path, 5, SIZE, Conventions.parse("intrinsics=normalised"))
     write_requested_path(tmp_path / "again.txt", requested, SIZE, 8)
     again = read_requested_path(tmp_path / "again.txt", 5, SIZE)
     np.testing.assert_allclose(again.camera_to_world, arc(5), atol=1e-8)
-    assert again.focal == pytest.approx(requested.focal, 1e-3)
+    assert (again.focal, again.vertical_focal) == pytest.approx((0.45, 0.8))
 
 
 def test_poses_in_memory_have_no_focal_length():

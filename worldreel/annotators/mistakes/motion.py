@@ -11,8 +11,9 @@ from worldreel.formats.conventions import UNDECLARED, Conventions
 
 # A model's scale may be this far off and the model merely bad. A greater factor is another unit.
 _BAD_SCALE = 20
-_UNITS = (1e-3, 1e-2, 1e2, 1e3, 1 / 5000, 1 / 256)
-_UNIT_TOLERANCE = np.log(1.5)
+_UNITS = (1e-3, 1e-2, 1e2, 1e3, 1 / 5000, 1 / 256)  # The commonest first.
+_UNIT_TOLERANCE = np.log(3)
+_UNIT_SLACK = 0.05  # Of the motion: how much worse than the best factor a usual unit may fit.
 _SCALES = np.array([1, *np.geomspace(1e-5, 1e5, 161), np.inf])  # With infinite depth, a camera only turns.
 _IS_BAD_SCALE = (np.abs(np.log(_SCALES)) <= np.log(_BAD_SCALE)) | np.isinf(_SCALES)
 _COST_OF_A_CHANGE = 1.3  # A reading with one more change must be this much better.
@@ -114,6 +115,8 @@ def _other_unit(errors: np.ndarray, is_disparity: bool) -> tuple[float, float] |
     index = int(errors[:-1].argmin())
     if index == 0 or (_IS_BAD_SCALE[index] and not is_disparity):  # Disparity often has no scale at all.
         return None
-    nearest = min(_UNITS, key=lambda unit: abs(np.log(unit / _SCALES[index])))
-    is_known = abs(np.log(nearest / _SCALES[index])) < _UNIT_TOLERANCE and not is_disparity
-    return float(f"{nearest:.4g}" if is_known else f"{_SCALES[index]:.2g}"), errors[index]
+    for unit in () if is_disparity else _UNITS:
+        error = errors[np.abs(np.log(_SCALES / unit)).argmin()]
+        if abs(np.log(unit / _SCALES[index])) < _UNIT_TOLERANCE and error < errors[index] + _UNIT_SLACK:
+            return float(f"{unit:.4g}"), error
+    return float(f"{_SCALES[index]:.2g}"), errors[index]

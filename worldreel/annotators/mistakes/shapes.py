@@ -13,7 +13,7 @@ _CENTRED, _OFF_CENTRE = np.log(1.08), np.log(1.15)
 
 def transposed_maps(scene: Scene, frame_size: tuple[int, int]) -> tuple[Conventions, str] | None:
     """Return the reading and its evidence, if the maps have the frames' shape on its side."""
-    if scene.size is None:
+    if scene.size is None or scene.coverage is not None:
         return None
     maps, frame = (np.log(width / height) for height, width in (scene.size, frame_size))
     if min(abs(maps), abs(frame)) < _MIN_ELONGATION or abs(maps + frame) > abs(frame) / 2:
