@@ -1,4 +1,6 @@
 import json
+import re
+import shutil
 from dataclasses import replace
 from functools import cache
 
@@ -168,18 +170,28 @@ def test_a_tum_image_without_a_pose_is_left_out_and_counted(tmp_path):
 
 
 @pytest.mark.parametrize("kind", WRITERS)
-def test_any_damaged_file_changes_the_digest_and_is_named(tmp_path, kind):
+def test_a_truncated_file_is_named(tmp_path, kind):
     path = written(tmp_path, kind, truth(SMALL).on_frames([0, 1, 2]))
-    before, files = geometry_digest(path), open_geometry(path).files or [*tmp_path.rglob("*.np?"), path][:1]
-    for file in files:
+    for file in open_geometry(path).files or [path if path.is_file() else next(path.rglob("*.npz"))]:
         content = file.read_bytes()
-        file.write_bytes(content[: len(content) // 3])
-        with pytest.raises(InputError, match=r"dog\.v2"):
-            assert geometry_digest(path) != before
+        file.write_bytes(content[:10])
+        with pytest.raises(InputError, match=re.escape(file.name)):
             read_scene(path, replace(SMALL, frames=3))
-            raise InputError(f"{path} is cut at the end of a row")
         file.write_bytes(content)
-    assert geometry_digest(path) == before
+
+
+@pytest.mark.parametrize("kind", WRITERS)
+def test_the_digest_follows_the_content_alone(tmp_path, kind):
+    scene = truth(SMALL).on_frames([0, 1, 2])
+    moved = replace(scene, camera_to_world=scene.camera_to_world[::-1])
+    scenes = {"first": scene, "moved": moved, "deeper": replace(scene, depth=2 * scene.depth)}
+    digests = {}
+    for name, variant in scenes.items():
+        (tmp_path / name).mkdir()
+        digests[name] = geometry_digest(written(tmp_path / name, kind, variant))
+    copy = find_geometry(shutil.copytree(tmp_path / "first", tmp_path / "copy"), "dog.v2")
+    assert geometry_digest(copy) == digests["first"] != digests["moved"]
+    assert read_scene(copy).depth is None or digests["deeper"] != digests["first"]
 
 
 def test_colmaps_models_are_known_as_it_writes_them(tmp_path):

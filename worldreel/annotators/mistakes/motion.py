@@ -65,16 +65,16 @@ def suspect(clips: Sequence[Evidence], base: Conventions) -> Suspicion | None:
     explained *= _WITH_ONE_CLIP if len(clips) == 1 else 1
     if best.unexplained > min(explained, _CLEARLY * given[0], given[0] - _MIN_GAIN):
         return None
-    backwards = unexplained(UNDECLARED, [clip.backwards() for clip in clips])[0]
-    if best.unexplained > _RIVAL_MARGIN * backwards:
-        return replace(best, rival="the camera's path is reversed")
-    if has_depth:
+    errors, rival = unexplained(best.reading), None
+    if best.unexplained > _RIVAL_MARGIN * unexplained(UNDECLARED, [clip.backwards() for clip in clips])[0]:
+        rival = "the camera's path is reversed"
+    elif has_depth:
         # At their best scales, depth and its inverse differ only by the scene's relief, which is little.
         is_relief = best.reading == Conventions(depth="disparity")
-        error = unexplained(best.reading).min() if is_relief else best.unexplained
-        if error > (_RELIEF_MARGIN if is_relief else _RIVAL_MARGIN) * given[_IS_BAD_SCALE].min():
-            return replace(best, rival="the camera travels too far or too little for its depth")
-    return best
+        error, margin = (errors.min(), _RELIEF_MARGIN) if is_relief else (best.unexplained, _RIVAL_MARGIN)
+        if error > margin * given[_IS_BAD_SCALE].min():
+            rival = "the camera travels too far or too little for its depth"
+    return replace(best, unexplained=errors[0], rival=rival)  # A unit is named in round numbers.
 
 
 def _cost(found: Suspicion) -> float:
@@ -111,12 +111,12 @@ def _readings(
 
 
 def _other_unit(errors: np.ndarray, is_disparity: bool) -> tuple[float, float] | None:
-    """Return the factor on depth that fits best, and its error, unless a bad model could be that far off."""
+    """Return the best factor on depth, rounded, and the least error; None if a bad model could be so off."""
     index = int(errors[:-1].argmin())
     if index == 0 or (_IS_BAD_SCALE[index] and not is_disparity):  # Disparity often has no scale at all.
         return None
     for unit in () if is_disparity else _UNITS:
         error = errors[np.abs(np.log(_SCALES / unit)).argmin()]
         if abs(np.log(unit / _SCALES[index])) < _UNIT_TOLERANCE and error < errors[index] + _UNIT_SLACK:
-            return float(f"{unit:.4g}"), error
+            return float(f"{unit:.4g}"), errors[index]
     return float(f"{_SCALES[index]:.2g}"), errors[index]
