@@ -25,7 +25,7 @@ from worldreel.scene import Scene, geometry_frames
 from worldreel.scene.cutting import in_first_camera
 
 METHODS = int(os.environ.get("WORLDREEL_PERF_CLIPS", "4"))
-FIRST_SEED = int(os.environ.get("WORLDREEL_PERF_SEED", "5000"))
+FIRST_SEED = 8000  # These scenes played no part in choosing the thresholds.
 
 
 @pytest.fixture(autouse=True)
