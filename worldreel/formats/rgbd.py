@@ -57,7 +57,8 @@ def open_seven_scenes(folder: Path) -> StoredGeometry:
 def open_tum_rgbd(folder: Path) -> StoredGeometry:
     """Give each image in `rgb.txt` the depth and the pose that are nearest in time."""
     times, images = _read_listing(folder / "rgb.txt")
-    files, streams, depths, path = [folder / "rgb.txt"], {}, [], None
+    depths: list[Path] = []
+    files, streams, path = [folder / "rgb.txt"], {}, None
     if (listing := folder / "depth.txt").exists():
         streams[listing], depths = _read_listing(listing)
     if (truth := folder / "groundtruth.txt").exists():

@@ -102,7 +102,7 @@ def _readings(
         [(Conventions(depth="disparity"), "the depth maps hold disparity")] * has_depth,
     ]
     for changes in product(*([None, *topic] for topic in topics)):
-        reading, causes = UNDECLARED, []
+        reading, causes = UNDECLARED, list[str]()
         for change, cause in filter(None, changes):
             reading, causes = change.over(reading), [*causes, cause]
         yield reading, tuple(causes)
