@@ -8,9 +8,10 @@ from scipy.spatial.transform import Rotation
 
 from tests.worldreel.annotators.accuracy import accuracy
 from worldreel.annotators.base import Unsolved
-from worldreel.annotators.bundle import reconstruction
-from worldreel.annotators.bundle.adjustment import Sightings, adjust, track_errors, triangulated
+from worldreel.annotators.bundle import segments
+from worldreel.annotators.bundle.adjustment import CameraModel, adjust
 from worldreel.annotators.bundle.annotator import BundleAnnotator
+from worldreel.annotators.bundle.projection import Observations, Residuals, triangulated
 from worldreel.annotators.bundle.reconstruction import reconstruct
 from worldreel.data.procedural.render import procedural_sample
 from worldreel.data.procedural.world import World
@@ -55,10 +56,11 @@ def test_adjustment_recovers_exact_cameras_among_moving_points():
     table[:30] += rng.normal(0, 8, (30, 6, 2))
     table[40:60, :2] = table[60:80, 4:] = np.nan
     start = np.array([camera @ turned(rng.normal(0, 0.01, 3)) for camera in cameras])
-    seen = Sightings.of(table, 240)
-    model = adjust(seen, triangulated(seen, start, 240), 30)
-    assert model.focal == pytest.approx(300, rel=1e-3)
-    assert track_errors(seen, model)[30:].max() < 0.01
+    seen = Observations.of(table)
+    fit = triangulated(seen, start, np.full((6, 2), 240.0))
+    fit = adjust(seen, fit, CameraModel(240, image_motion=100, prior_weight=0.01), 30)
+    np.testing.assert_allclose(fit.focals, 300, rtol=1e-3)
+    assert Residuals.of(seen, fit).errors[30:].max() < 0.01
 
 
 @pytest.mark.parametrize("seed", [2000, 2001, 2002])
@@ -164,8 +166,8 @@ def test_what_is_no_single_shot_is_unsolved(kind):
         solve(spoil(sample(2000).video))
 
 
-def test_stretches_join_in_one_world_and_scale(monkeypatch):
-    monkeypatch.setattr(reconstruction, "_STRETCH_VIEWS", 5)
+def test_segments_join_in_one_world_and_scale(monkeypatch):
+    monkeypatch.setattr(segments, "_SEGMENT_KEYFRAMES", 5)
     longer = sample(2000, Format(49, 128, 192, 8))
     scene = solve(longer.video)
     result = accuracy(scene, longer.scene)
@@ -174,7 +176,7 @@ def test_stretches_join_in_one_world_and_scale(monkeypatch):
 
 
 def test_memory_does_not_grow_with_length(monkeypatch):
-    monkeypatch.setattr(reconstruction, "_STRETCH_VIEWS", 6)
+    monkeypatch.setattr(segments, "_SEGMENT_KEYFRAMES", 6)
     tile = cv2.resize(sample(2000).video[0], (192, 128))
 
     def peak(length):

@@ -19,11 +19,11 @@ _PATCH = (7, 7)
 
 
 @dataclass(frozen=True)
-class Survey:
-    """The solved views of one stretch of a clip."""
+class PosedViews:
+    """The frames of one segment, with their cameras and the static points."""
 
     images: Sequence[np.ndarray]
-    intrinsics: np.ndarray  # (3, 3)
+    intrinsics: np.ndarray  # (N, 3, 3)
     camera_to_world: np.ndarray  # (N, 4, 4)
     points: np.ndarray  # (P, 4) homogeneous static points
     visible: np.ndarray  # (P, N)
@@ -33,7 +33,7 @@ class Survey:
     def projection(self, view: int) -> np.ndarray:
         """From homogeneous world points to (x, y, 1, inverse depth), up to scale."""
         lens = np.eye(4)
-        lens[:3, :3] = self.intrinsics
+        lens[:3, :3] = self.intrinsics[view]
         return lens @ np.linalg.inv(self.camera_to_world[view])
 
 
@@ -50,20 +50,20 @@ class _Match:
         return self.alike & (_dot(left := self.miss - self.gain * inverse_depth, left) < tolerance**2)
 
 
-def depth_and_mask(survey: Survey, view: int) -> tuple[np.ndarray, np.ndarray]:
+def depth_and_mask(views: PosedViews, view: int) -> tuple[np.ndarray, np.ndarray]:
     """(H, W) depth, NaN where it is not observed, and (H, W) true where the scene moves."""
-    image = survey.images[view]
-    sparse = survey.points[survey.visible[:, view]] @ survey.projection(view).T
+    image = views.images[view]
+    sparse = views.points[views.visible[:, view]] @ views.projection(view).T
     sparse /= sparse[:, 2:3]
     plane = np.linalg.lstsq(sparse[:, :3], np.minimum(sparse[:, 3], 4 * np.median(sparse[:, 3])))[0]
-    matches = [_match(survey, view, other, plane) for other in _partners(survey, view)]
-    if survey.has_parallax:
+    matches = [_match(views, view, other, plane) for other in _partners(views, view)]
+    if views.has_parallax:
         # One view can be explained by a false depth, if the object moves along the camera's path.
         needed = min(2, len(matches))
-        agreeing = _consensus(matches, survey.tolerance)
+        agreeing = _consensus(matches, views.tolerance)
     else:
         needed = 1
-        agreeing = np.array([match.agrees(np.zeros(1, np.float32), survey.tolerance) for match in matches])
+        agreeing = np.array([match.agrees(np.zeros(1, np.float32), views.tolerance) for match in matches])
     static = agreeing.sum(axis=0) >= needed
     testable = (sum(match.inside.astype(np.uint8) for match in matches) >= needed) & _is_textured(image)
     moving = _blobs(testable & ~static)
@@ -72,13 +72,13 @@ def depth_and_mask(survey: Survey, view: int) -> tuple[np.ndarray, np.ndarray]:
     return 1 / np.where(observed, inverse_depth, np.float32(np.nan)), moving
 
 
-def _partners(survey: Survey, view: int) -> list[int]:
+def _partners(views: PosedViews, view: int) -> list[int]:
     """On each side, the nearest views that reach each of the parallaxes; more where there is one side."""
     partners: list[int] = []
     spares: dict[int, float] = {}
-    for side in range(view - 1, -1, -1), range(view + 1, len(survey.images)):
-        parallax = _overlapping(survey, view, side)
-        for sought in _PARALLAXES if survey.has_parallax else (0, 0):
+    for side in range(view - 1, -1, -1), range(view + 1, len(views.images)):
+        parallax = _overlapping(views, view, side)
+        for sought in _PARALLAXES if views.has_parallax else (0, 0):
             if parallax:
                 enough = (other for other in parallax if parallax[other] >= sought)
                 partners.append(next(enough, max(parallax, key=parallax.__getitem__)))
@@ -88,13 +88,13 @@ def _partners(survey: Survey, view: int) -> list[int]:
     return partners + nearest[: max(0, _MIN_PARTNERS - len(partners))]
 
 
-def _overlapping(survey: Survey, view: int, others: range) -> dict[int, float]:
+def _overlapping(views: PosedViews, view: int, others: range) -> dict[int, float]:
     """The median parallax to each of `others`, until one shows too little of the same scene."""
-    size, points = survey.images[view].shape, survey.points[survey.visible[:, view]]
-    directions = points - points[:, 3:] * survey.camera_to_world[view, :, 3]
+    size, points = views.images[view].shape, views.points[views.visible[:, view]]
+    directions = points - points[:, 3:] * views.camera_to_world[view, :, 3]
     parallax: dict[int, float] = {}
     for other in others:
-        seen = np.array([points, directions]) @ survey.projection(other).T
+        seen = np.array([points, directions]) @ views.projection(other).T
         pixels, at_infinity = seen[..., :2] / np.maximum(seen[..., 2:3], 1e-6)
         if parallax and is_inside(pixels, size).mean() < _MIN_OVERLAP:
             break
@@ -102,18 +102,18 @@ def _overlapping(survey: Survey, view: int, others: range) -> dict[int, float]:
     return parallax
 
 
-def _match(survey: Survey, view: int, other: int, plane: np.ndarray) -> _Match:
+def _match(views: PosedViews, view: int, other: int, plane: np.ndarray) -> _Match:
     """Flow is measured after warping by the scene's main plane, which leaves it small and undistorted."""
-    image, grid = survey.images[view], pixel_grid(*survey.images[view].shape)
-    relative = survey.projection(other) @ np.linalg.inv(survey.projection(view))
+    image, grid = views.images[view], pixel_grid(*views.images[view].shape)
+    relative = views.projection(other) @ np.linalg.inv(views.projection(view))
     turn, shift = relative[:3, :3], relative[:3, 3]
     homography = turn + np.outer(shift, plane)
     expected = cv2.perspectiveTransform(grid, homography)
     inside = is_inside(expected, image.shape)
-    warped = np.where(inside, sample(survey.images[other], expected), image)
+    warped = np.where(inside, sample(views.images[other], expected), image)
     target = cv2.perspectiveTransform(grid + dis_flow(image, warped, fine=True), homography)
     inside &= is_inside(target, image.shape)
-    alike = inside & (_correlation(image, sample(survey.images[other], target)) > _MIN_CORRELATION)
+    alike = inside & (_correlation(image, sample(views.images[other], target)) > _MIN_CORRELATION)
     rays = np.moveaxis(cv2.transform(grid, turn), 2, 0)
     found, offset = np.moveaxis(target, 2, 0), shift.astype(np.float32)[:, None, None]
     forward = np.maximum(rays[2], 1e-2)

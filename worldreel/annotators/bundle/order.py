@@ -19,6 +19,7 @@ _MIN_REVERSALS = 3
 class OrderCheck:
     """Counts the frames at which parallax and moving objects all turn back."""
 
+    short_side: int
     frames: int = 0
     reversals: int = 0
 
