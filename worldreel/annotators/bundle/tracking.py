@@ -7,17 +7,15 @@ import cv2
 import numpy as np
 
 from worldreel.annotators.base import Unsolved
+from worldreel.annotators.bundle.continuity import MIN_TRACKS, OrderCheck, continues
 from worldreel.annotators.bundle.following import follow
 from worldreel.annotators.bundle.matching import fit_homography
-from worldreel.annotators.bundle.order import OrderCheck
 from worldreel.annotators.bundle.patches import PATCH_RADIUS, cut_patches, patch_centres
 
-MIN_TRACKS = 12
 _CORNERS = 600
 _CORNER_QUALITY = 0.001
 _DITHER = 0.7  # Pixels of blur, which remove the pattern of a GIF.
 _DARK = 16  # Grey levels. Keeps the noise in black areas from being amplified.
-_MIN_SURVIVORS = 0.12  # Fewer is a cut.
 _KEYFRAME_SURVIVORS = 0.75  # From one keyframe to the next. Fewer calls for one, as does this much motion:
 _KEYFRAME_MOTION = 0.04  # Of the short side.
 _KEYFRAME_GAP = 4  # Frames, at most.
@@ -39,15 +37,15 @@ def track(video: Iterable[np.ndarray], first: int = 0) -> Iterator[TrackedFrame]
     previous = _evenly_lit(image)
     pixels = _new_corners(previous, np.empty((0, 2), np.float32), first)
     patches, tracks, issued = cut_patches(previous, pixels), np.arange(len(pixels)), len(pixels)
-    keyframe = TrackedFrame(first, image, tracks, pixels, True)
+    tracked = keyframe = TrackedFrame(first, image, tracks, pixels, True)
     yield keyframe
     homography, velocity, order = None, np.zeros((0, 2)), OrderCheck(min(image.shape))
     for frame, image in enumerate(images, first + 1):
         current = _evenly_lit(image)
         patches, kept = follow(previous, current, patches, homography)
-        if kept.sum() < max(MIN_TRACKS, _MIN_SURVIVORS * len(kept)):
-            raise Unsolved(f"frame {frame} does not continue frame {frame - 1}")
         moved = patch_centres(patches)
+        if not continues((tracked.image, image), (pixels[kept], moved[kept]), kept.mean()):
+            raise Unsolved(f"frame {frame} does not continue frame {frame - 1}")
         if len(twice := np.flatnonzero(kept[: len(velocity)])) >= MIN_TRACKS:
             order.add(pixels[twice], velocity[twice], (moved - pixels)[twice])
         homography = fit_homography(pixels[kept], moved[kept], image.shape)
