@@ -39,7 +39,10 @@ class VipeAnnotator:
         _executable()
         return digest(clip.pixel_key, clip.format.fps)  # ViPE looks for new objects every two seconds.
 
-    def annotate(self, clip: Clip, frames: Sequence[int]) -> Scene:
+    def annotate(
+        self, clip: Clip, frames: Sequence[int], *, focal: float | None = None, maps: bool = True
+    ) -> Scene:
+        """ViPE's command takes no focal length, so it always estimates one."""
         from worldreel.formats.vipe import read_vipe, vipe_files, vipe_frames
         from worldreel.media.video import write_video
 
@@ -58,9 +61,10 @@ class VipeAnnotator:
                     raise Unsolved(f"ViPE found no camera for frame {missing[0]}")
                 if not np.isfinite(read_arrays(files.pose)["data"]).all():
                     raise Unsolved("ViPE's cameras are not finite")
-                return read_vipe(output, _NAME, frames)
+                scene = read_vipe(output, _NAME, frames)
             except InputError as error:
                 raise RunError(f"{clip.path}: ViPE's output is faulty ({error}); its log is {log}") from error
+        return scene if maps else Scene(scene.frames, scene.camera_to_world, intrinsics=scene.intrinsics)
 
     def _run(self, clip: Clip, folder: str, log: Path) -> None:
         # Paths are relative because ViPE passes them through Hydra's grammar, which most punctuation breaks.

@@ -1,1 +1,1 @@
-"""Structure from motion on a CPU: corner tracks, bundle adjustment, then depth from dense flow."""
+"""Structure from motion on a CPU: tracks from dense flow, bundle adjustment, then depth from dense flow."""

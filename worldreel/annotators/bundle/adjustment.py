@@ -42,6 +42,7 @@ class CameraModel:
     free_aspect: bool = True
     zooms: bool = False
     prior_weight: float = 1.0
+    loss_scale: float = 0.35  # Times the noise level.
 
     def basis(self, views: int) -> np.ndarray:
         """(8 N, K): the changes of all views' unknowns that are allowed. The first camera stays."""
@@ -83,12 +84,13 @@ def adjust(seen: Observations, fit: RigidFit, model: CameraModel, steps: int) ->
     basis = model.basis(len(fit.focals))
     residuals, damping = Residuals.of(seen, fit), 1e-4
     for _ in range(steps):
-        cost = residuals.loss(residuals.noise) + model.penalty(fit)
-        system = _linearise(seen, fit, model, residuals.whitening())
+        scale = model.loss_scale * residuals.noise
+        cost = residuals.loss(scale) + model.penalty(fit)
+        system = _linearise(seen, fit, model, residuals.whitening(scale))
         while True:
             trial = _stepped(fit, *system.solve(basis, damping))
             trial_residuals = Residuals.of(seen, trial)
-            gain = cost - trial_residuals.loss(residuals.noise) - model.penalty(trial)
+            gain = cost - trial_residuals.loss(scale) - model.penalty(trial)
             if gain > 0:
                 break
             damping *= 30
@@ -112,9 +114,9 @@ class _NormalEquations:
     depth_gradient: np.ndarray
 
     def solve(self, basis: np.ndarray, damping: float) -> tuple[np.ndarray, np.ndarray]:
-        depths = self.depths * (1 + damping) + 1e-9
+        depths = self.depths * (1 + damping) + 1e-12
         scaled = self.coupling / np.sqrt(depths)[:, None]
-        reduced = self.cameras + np.diag(damping * self.cameras.diagonal() + 1e-6) - scaled.T @ scaled
+        reduced = self.cameras + np.diag(damping * self.cameras.diagonal() + 1e-9) - scaled.T @ scaled
         gradient = self.camera_gradient - (self.depth_gradient / depths) @ self.coupling
         step = -basis @ np.linalg.solve(basis.T @ reduced @ basis, gradient @ basis)
         depth_step = np.zeros(len(self.movable))
@@ -145,8 +147,8 @@ def _linearise(
             np.add.at(cameras, (row, column), by_row.T @ sums[:, :_RESIDUAL, :_RESIDUAL] @ by_column)
     prior, prior_rows = model.prior(fit)
     return _NormalEquations(
-        cameras.swapaxes(1, 2).reshape(8 * views, -1) + len(seen.track) * prior_rows.T @ prior_rows,
-        gradient.ravel() + len(seen.track) * prior @ prior_rows,
+        cameras.swapaxes(1, 2).reshape(8 * views, -1) + prior_rows.T @ prior_rows,
+        gradient.ravel() + prior @ prior_rows,
         movable,
         coupling.reshape(-1, 8 * views)[movable],
         depths[movable],

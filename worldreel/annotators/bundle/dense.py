@@ -10,7 +10,9 @@ from worldreel.flow.dis import dis_flow
 from worldreel.scene.cameras import is_inside, pixel_grid, sample
 
 _PARALLAXES = (0.02, 0.06)  # Sought on each side of a view, as shares of the short side.
+_GAPS = (4, 8)  # Frames, sought instead if the camera does not travel.
 _MIN_PARTNERS = 3
+_MIN_POINTS = 3
 _MIN_OVERLAP = 0.5
 _MIN_PARALLAX = 2.0  # Pixels. Flow is good to a few tenths, so less would not fix a depth.
 _MIN_CORRELATION = 0.6
@@ -54,6 +56,8 @@ def depth_and_mask(views: PosedViews, view: int) -> tuple[np.ndarray, np.ndarray
     """(H, W) depth, NaN where it is not observed, and (H, W) true where the scene moves."""
     image = views.images[view]
     sparse = views.points[views.visible[:, view]] @ views.projection(view).T
+    if len(sparse) < _MIN_POINTS:
+        return np.full(image.shape, np.nan, np.float32), np.zeros(image.shape, bool)
     sparse /= sparse[:, 2:3]
     plane = np.linalg.lstsq(sparse[:, :3], np.minimum(sparse[:, 3], 4 * np.median(sparse[:, 3])))[0]
     matches = [_match(views, view, other, plane) for other in _partners(views, view)]
@@ -78,7 +82,9 @@ def _partners(views: PosedViews, view: int) -> list[int]:
     spares: dict[int, float] = {}
     for side in range(view - 1, -1, -1), range(view + 1, len(views.images)):
         parallax = _overlapping(views, view, side)
-        for sought in _PARALLAXES if views.has_parallax else (0, 0):
+        if not views.has_parallax:
+            parallax = {other: abs(other - view) for other in parallax}
+        for sought in _PARALLAXES if views.has_parallax else _GAPS:
             if parallax:
                 enough = (other for other in parallax if parallax[other] >= sought)
                 partners.append(next(enough, max(parallax, key=parallax.__getitem__)))
@@ -89,7 +95,7 @@ def _partners(views: PosedViews, view: int) -> list[int]:
 
 
 def _overlapping(views: PosedViews, view: int, others: range) -> dict[int, float]:
-    """The median parallax to each of `others`, until one shows too little of the same scene."""
+    """The median parallax to each of `others`, until there is enough, or too little of the same scene."""
     size, points = views.images[view].shape, views.points[views.visible[:, view]]
     directions = points - points[:, 3:] * views.camera_to_world[view, :, 3]
     parallax: dict[int, float] = {}
@@ -99,6 +105,8 @@ def _overlapping(views: PosedViews, view: int, others: range) -> dict[int, float
         if parallax and is_inside(pixels, size).mean() < _MIN_OVERLAP:
             break
         parallax[other] = np.median(np.linalg.norm(pixels - at_infinity, axis=1)) / min(size)
+        if len(parallax) > max(_GAPS) and (parallax[other] > max(_PARALLAXES) or not views.has_parallax):
+            break
     return parallax
 
 

@@ -19,7 +19,6 @@ from worldreel.annotators.bundle.selection import select_model
 from worldreel.scene.cameras import pose_matrix
 
 _FOCAL_GUESS = 0.85  # Of the frame's geometric mean side: 72 degrees across a 3:2 frame.
-_START_TRACKS = 200  # A view. Models are compared on these few, and the best is refined on all.
 _MIN_POINTS = 6
 
 
@@ -37,21 +36,13 @@ def solve_cameras(segment: Segment, focal: float | None = None) -> SolvedSegment
     guess = focal or _FOCAL_GUESS * np.sqrt(segment.images[0].size)
     table = segment.table[:, segment.keyframes]
     motion = np.sqrt(np.nanmedian((np.diff(table, axis=1) ** 2).sum(axis=2), axis=0).sum()) + 1
-    chosen = select_model(_thinned(table), CameraModel(guess, motion, free_focal=focal is None))
+    chosen = select_model(table, CameraModel(guess, motion, free_focal=focal is None))
     seen, model = Observations.of(table), chosen.model
     fit = adjust(seen, triangulated(seen, chosen.fit.camera_to_world, chosen.fit.focals), model, 25)
     residuals = Residuals.of(seen, fit)
     points = np.where(residuals.is_static[:, None], world_points(seen, fit), np.nan)
     cameras, focals = _on_all_frames(segment, fit, points, model.travels)
     return SolvedSegment(cameras, focals, points, residuals.noise, model.travels)
-
-
-def _thinned(table: np.ndarray) -> np.ndarray:
-    """A fair draw of the tracks, which leaves enough between any two neighbouring views."""
-    visible = np.isfinite(table[..., 0])
-    order = np.random.default_rng(0).permutation(len(table))
-    spans = (visible[:, 1:] & visible[:, :-1])[order]
-    return table[order[(spans & (spans.cumsum(axis=0) <= _START_TRACKS)).any(axis=1)]]
 
 
 def _on_all_frames(

@@ -11,6 +11,7 @@ from typing import Self
 import numpy as np
 
 _MIN_NOISE = 0.03  # Pixels.
+_CELLS = 6  # Along each side of the picture.
 _INLIER = 4  # Times the noise level.
 
 
@@ -24,6 +25,7 @@ class Observations:
     view: np.ndarray  # (M,)
     pixel: np.ndarray  # (M, 2)
     counts: np.ndarray  # (P,) observations beside the anchor
+    areas: np.ndarray  # (P,) as from `track_areas`
 
     @classmethod
     def of(cls, table: np.ndarray) -> Self:
@@ -35,20 +37,24 @@ class Observations:
         track, view = np.nonzero(seen)
         order = np.lexsort((view, anchor[track]))
         track, view = track[order], view[order]
-        return cls(
-            anchor, np.nan_to_num(table[rows, anchor]), track, view, table[track, view], seen.sum(axis=1)
-        )
+        anchor_pixel, counts = np.nan_to_num(table[rows, anchor]), seen.sum(axis=1)
+        return cls(anchor, anchor_pixel, track, view, table[track, view], counts, track_areas(table))
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """(P,) with sum 1. A track counts by its length and by the part of the picture that it stands for."""
+        return self.counts * self.areas / (self.counts @ self.areas)
 
     def per_track(self, values: np.ndarray) -> np.ndarray:
         return np.bincount(self.track, values, len(self.anchor))
 
     def share(self, tracks: np.ndarray) -> float:
-        """The share of the observations that belong to the tracks marked true."""
-        return self.counts[tracks].sum() / self.counts.sum()
+        """The weight of the tracks marked true."""
+        return self.weights[tracks].sum()
 
     def quantile(self, values: np.ndarray, share: float) -> float:
-        """A quantile of one value for each track, in which a track counts once for each observation."""
-        return float(np.quantile(values, share, weights=self.counts, method="inverted_cdf"))
+        """A weighted quantile of one value for each track."""
+        return float(np.quantile(values, share, weights=self.weights, method="inverted_cdf"))
 
 
 @dataclass(frozen=True)
@@ -56,6 +62,17 @@ class RigidFit:
     camera_to_world: np.ndarray  # (N, 4, 4)
     focals: np.ndarray  # (N, 2) as fx, fy
     inverse_depth: np.ndarray  # (P,) in each track's anchor view; never negative
+
+
+def track_areas(table: np.ndarray) -> np.ndarray:
+    """(P,) how sparse each track's surroundings are, so that a textured person does not outvote a bare room."""
+    track, view = np.nonzero(np.isfinite(table[..., 0]))
+    pixels = table[track, view]
+    column, row = np.floor(_CELLS * (0.5 + pixels / (2 * np.abs(pixels).max(axis=0) + 1))).astype(int).T
+    cell = (view * _CELLS + row) * _CELLS + column
+    crowds = np.bincount(cell)[cell]
+    sparseness = np.bincount(track, 1 / (crowds + 0.05 * crowds.mean()), len(table))
+    return sparseness / np.maximum(np.bincount(track, minlength=len(table)), 1)
 
 
 def triangulated(seen: Observations, camera_to_world: np.ndarray, focals: np.ndarray) -> RigidFit:
@@ -104,26 +121,27 @@ class Residuals:
 
     @cached_property
     def noise(self) -> float:
-        """The error of a typical static track, even if half of them move."""
-        return max(self.seen.quantile(self.errors, 0.35), _MIN_NOISE)
+        """The error of a typical static track, even if most tracks move."""
+        return max(1.5 * self.seen.quantile(self.errors, 0.2), _MIN_NOISE)
 
     @property
     def is_static(self) -> np.ndarray:
         return (self.seen.counts > 0) & (self.errors < _INLIER * self.noise)
 
-    def loss(self, noise: float) -> float:
-        """The mean of Cauchy's loss in two dimensions: a track that slides along an edge still counts across it."""
-        (xx, xy), (_, yy) = (np.eye(2) + self.scatter / _loss_scale(noise) ** 2).transpose(1, 2, 0)
-        return float(self.seen.counts @ np.log(xx * yy - xy**2)) / len(self.seen.track)
+    def loss(self, scale: float, limit: float = np.inf) -> float:
+        """The mean of Cauchy's loss in two dimensions, in which no track costs more than errors of `limit` do.
 
-    def whitening(self) -> np.ndarray:
+        A track that slides along an edge still counts across it.
+        """
+        (xx, xy), (_, yy) = (np.eye(2) + self.scatter / scale**2).transpose(1, 2, 0)
+        return float(
+            self.seen.weights @ np.log(np.minimum(xx * yy - xy**2, (1 + (limit / scale) ** 2 / 2) ** 2))
+        )
+
+    def whitening(self, scale: float) -> np.ndarray:
         """(P, 2, 2) factors of each track's errors, under which least squares descends on the loss."""
-        return np.linalg.inv(np.linalg.cholesky(_loss_scale(self.noise) ** 2 * np.eye(2) + self.scatter))
-
-
-def _loss_scale(noise: float) -> float:
-    """Narrow for precise tracks, to shut out what moves. Wide for a melting scene, to smooth out local minima."""
-    return noise * min(max(noise, 0.5), 1.5)
+        factors = np.linalg.inv(np.linalg.cholesky(scale**2 * np.eye(2) + self.scatter))
+        return factors * np.sqrt(self.seen.weights / np.maximum(self.seen.counts, 1))[:, None, None]
 
 
 def pixel_rays(pixels: np.ndarray, focals: np.ndarray) -> np.ndarray:

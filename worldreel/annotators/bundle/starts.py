@@ -19,6 +19,7 @@ from worldreel.scene.cameras import pose_matrix
 
 _PAIRS = 3
 _MIN_POINTS = 8
+_GROUP_TOLERANCE = 2.0  # Pixels.
 
 
 def turning_start(table: np.ndarray, focals: np.ndarray) -> RigidFit:
@@ -36,6 +37,19 @@ def travelling_starts(table: np.ndarray, focals: np.ndarray, model: CameraModel)
     for pair in _start_pairs(table, focals):
         if grown := _grow(table, *pair, focals, model):
             yield grown
+
+
+def without_main_motion(table: np.ndarray) -> np.ndarray | None:
+    """The tracks outside the largest group that moves as one, which may be a person; None if too few are left."""
+    both = np.isfinite(table[:, 1:, 0] + table[:, :-1, 0])
+    votes = np.zeros(len(table))
+    for view, shared in enumerate(both.T):
+        inliers = cv2.estimateAffine2D(
+            *_shared(table, view, view + 1), ransacReprojThreshold=_GROUP_TOLERANCE
+        )[1]
+        votes[shared] += 2.0 * inliers.ravel() - 1
+    others = votes < 0
+    return table[others] if both[others].sum(axis=0).min() >= 2 * _MIN_POINTS else None
 
 
 def _shared(table: np.ndarray, first: int, second: int) -> tuple[np.ndarray, np.ndarray]:
