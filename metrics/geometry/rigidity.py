@@ -20,7 +20,7 @@ _PAUSED = 0.05  # Over one window.
 
 
 def rigidity_error(video: Iterable[np.ndarray]) -> float:
-    """The reprojection error of the static tracks in (H, W, 3) uint8 RGB frames, in percent of the short side.
+    """The reprojection error of the static tracks in uint8 RGB frames, in percent of the short side.
 
     It is at most `MAX_RIGIDITY_ERROR`, and NaN for a frozen video. Raises Unsolved if the frames are no
     single shot.

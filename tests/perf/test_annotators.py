@@ -1,7 +1,7 @@
 """`bundle` beside COLMAP, on the folder that WORLDREEL_PERF_VIDEOS names.
 
-It holds generated clips at any depth under `generated/`, and real ones as `realestate10k/videos/NAME.mp4`, each
-with one row for each frame in `realestate10k/poses/NAME.txt`.
+It holds generated clips at any depth under `generated/`, and real ones as `realestate10k/videos/NAME.mp4`,
+each with one row for each frame in `realestate10k/poses/NAME.txt`.
 """
 
 import os

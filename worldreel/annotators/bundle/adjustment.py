@@ -1,7 +1,7 @@
 """Robust bundle adjustment: Levenberg-Marquardt on cameras, focal lengths and inverse depths.
 
-A point has one unknown, so the Schur complement that removes the points is a division. A view has eight: a turn
-and a shift in the world, and the logarithms of fx and fy.
+A point has one unknown, so the Schur complement that removes the points is a division. A view has eight:
+a turn and a shift in the world, and the logarithms of fx and fy.
 """
 
 from dataclasses import dataclass
@@ -11,8 +11,8 @@ from scipy.spatial.transform import Rotation
 
 from worldreel.annotators.bundle.projection import (
     Observations,
-    RigidFit,
     Residuals,
+    RigidFit,
     points_in_views,
     world_points,
 )
@@ -44,6 +44,11 @@ class CameraModel:
     prior_weight: float = 1.0
     loss_scale: float = 0.35  # Times the noise level.
 
+    @property
+    def guess(self) -> np.ndarray:
+        """The fx and fy to start from."""
+        return np.full(2, self.focal_guess)
+
     def basis(self, views: int) -> np.ndarray:
         """(8 N, K): the changes of all views' unknowns that are allowed. The first camera stays."""
         single = np.eye(8 * views).reshape(views, 8, -1)
@@ -64,7 +69,7 @@ class CameraModel:
         lens[1, 0, 6:] = np.sqrt(_ASPECT_PRIOR) * np.array([-1, 1])
         lens[2:, :, 6] = np.sqrt(_STEADY_ZOOM / views) * np.diff(np.eye(views), 2, axis=0)
         lens_residuals = np.tensordot(lens[..., 6:], np.log(fit.focals / self.focal_guess))
-        # In a flat or melting scene, a turn and a shift can cancel. Of such fits, the one that turns least wins.
+        # In a flat or melting scene, a turn and a shift can cancel. The fit that turns least then wins.
         stiffness = self.travels * np.sqrt(_TURN_PRIOR) * self.focal_guess / self.image_motion
         rotations = fit.camera_to_world[:, :3, :3]
         turns = Rotation.from_matrix(
@@ -157,7 +162,7 @@ def _linearise(
 
 
 def _jacobian(seen: Observations, fit: RigidFit) -> np.ndarray:
-    """(M, 2, 12). Cameras move in the world, so moving an observation's view undoes that move of its anchor."""
+    """(M, 2, 12). Cameras move in the world, so moving a view undoes the same move of the anchor."""
     points, offsets = points_in_views(seen, fit)
     image, focals = points[:, :2] / points[:, 2:], fit.focals[seen.view]
     magnification = focals / points[:, 2:]

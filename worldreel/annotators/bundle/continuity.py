@@ -41,7 +41,7 @@ def continues(images: Sequence[np.ndarray], pixels: Sequence[np.ndarray], surviv
 
 @dataclass
 class OrderCheck:
-    """Counts the frames at which the whole picture jumps back, or parallax and moving objects all turn back."""
+    """Counts the frames at which the picture jumps back, or parallax and moving objects all turn back."""
 
     short_side: int
     frames: int = 0

@@ -1,4 +1,4 @@
-"""One step of the tracks: dense flow finds each patch in the next frame, and its template places it exactly."""
+"""One step of the tracks: dense flow finds each patch in the next frame, and its template places it."""
 
 from collections.abc import Iterator
 
@@ -51,7 +51,7 @@ def follow(
 def _search(
     first: np.ndarray, second: np.ndarray, patches: np.ndarray, last_step: np.ndarray | None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Try alignments until enough patches are found. With parallax, each alignment suits a part of the scene."""
+    """Try alignments until enough patches are found. With parallax, each suits a part of the scene."""
     grey = cv2.convertScaleAbs(first), cv2.convertScaleAbs(second)
     pixels, followed, quality = patch_centres(patches), patches.copy(), np.zeros(len(patches))
 

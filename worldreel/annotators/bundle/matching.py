@@ -1,4 +1,4 @@
-"""Where the pixels of one frame are in the next: a homography aligns the two, and dense flow does the rest."""
+"""Where the pixels of one frame are in the next: a homography aligns them, and dense flow does the rest."""
 
 from dataclasses import dataclass
 

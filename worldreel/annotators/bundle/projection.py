@@ -65,7 +65,7 @@ class RigidFit:
 
 
 def track_areas(table: np.ndarray) -> np.ndarray:
-    """(P,) how sparse each track's surroundings are, so that a textured person does not outvote a bare room."""
+    """(P,) how sparse each track's surroundings are, so that a textured person cannot outvote a room."""
     track, view = np.nonzero(np.isfinite(table[..., 0]))
     pixels = table[track, view]
     column, row = np.floor(_CELLS * (0.5 + pixels / (2 * np.abs(pixels).max(axis=0) + 1))).astype(int).T
@@ -100,7 +100,7 @@ def points_in_views(seen: Observations, fit: RigidFit) -> tuple[np.ndarray, np.n
 
 @dataclass(frozen=True)
 class Residuals:
-    """The reprojection errors of a fit, in pixels. Whole tracks are judged: what moves is wrong throughout."""
+    """The reprojection errors of a fit, in pixels. Tracks are judged whole: what moves is all wrong."""
 
     seen: Observations
     scatter: np.ndarray  # (P, 2, 2) mean outer product of each track's errors; 0 for a track seen once
@@ -129,7 +129,7 @@ class Residuals:
         return (self.seen.counts > 0) & (self.errors < _INLIER * self.noise)
 
     def loss(self, scale: float, limit: float = np.inf) -> float:
-        """The mean of Cauchy's loss in two dimensions, in which no track costs more than errors of `limit` do.
+        """The mean of Cauchy's loss in two dimensions, with errors beyond `limit` truncated.
 
         A track that slides along an edge still counts across it.
         """

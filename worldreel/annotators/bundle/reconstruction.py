@@ -36,8 +36,8 @@ def reconstruct(
 ) -> Scene:
     """The scene on some rising `frames` of RGB video, in units of about the first view's median depth.
 
-    `focal` is the first frame's fx in frame widths, if it is known. Given a `size`, the scene has no maps, and
-    its intrinsics are in pixels of that size.
+    `focal` is the first frame's fx in frame widths, if it is known. Given a `size`, the scene has no maps,
+    and its intrinsics are in pixels of that size.
     """
     wanted = {int(frame) for frame in frames}
     rows: dict[int, tuple[np.ndarray, ...]] = {}

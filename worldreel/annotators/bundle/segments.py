@@ -56,7 +56,7 @@ def _segment(views: Sequence[TrackedFrame]) -> Segment:
 
 
 def _tracked_both_ways(forward: Segment) -> Segment:
-    """With the tracks of the reversed clip too. A few frames give little evidence, and tracks drift with time."""
+    """With the tracks of the reversed clip too: a few frames give little evidence, and tracks drift."""
     tracks, table = forward.tracks, forward.table
     with suppress(Unsolved):
         backward = _segment(list(track(forward.images[::-1])))

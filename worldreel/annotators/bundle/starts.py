@@ -8,8 +8,8 @@ import numpy as np
 from worldreel.annotators.bundle.adjustment import CameraModel, adjust
 from worldreel.annotators.bundle.projection import (
     Observations,
-    RigidFit,
     Residuals,
+    RigidFit,
     pixel_rays,
     triangulated,
     world_points,
@@ -31,16 +31,16 @@ def turning_start(table: np.ndarray, focals: np.ndarray) -> RigidFit:
     return RigidFit(cameras, np.tile(focals, (len(cameras), 1)), np.zeros(len(table)))
 
 
-def travelling_starts(table: np.ndarray, focals: np.ndarray, model: CameraModel) -> Iterator[RigidFit]:
+def travelling_starts(table: np.ndarray, model: CameraModel) -> Iterator[RigidFit]:
     """Several, because two views can be misled by a plane or by a moving object."""
-    yield _before_a_wall(table, focals)
-    for pair in _start_pairs(table, focals):
-        if grown := _grow(table, *pair, focals, model):
+    yield _before_a_wall(table, model.guess)
+    for pair in _start_pairs(table, model.guess):
+        if grown := _grow(table, *pair, model):
             yield grown
 
 
 def without_main_motion(table: np.ndarray) -> np.ndarray | None:
-    """The tracks outside the largest group that moves as one, which may be a person; None if too few are left."""
+    """The tracks outside the largest group that moves as one, such as a person; None if too few."""
     both = np.isfinite(table[:, 1:, 0] + table[:, :-1, 0])
     votes = np.zeros(len(table))
     for view, shared in enumerate(both.T):
@@ -88,10 +88,9 @@ def _start_pairs(table: np.ndarray, focals: np.ndarray) -> list[tuple[int, int]]
     return pairs
 
 
-def _grow(
-    table: np.ndarray, first: int, second: int, guess: np.ndarray, model: CameraModel
-) -> RigidFit | None:
+def _grow(table: np.ndarray, first: int, second: int, model: CameraModel) -> RigidFit | None:
     """Solve two views, then add the others: those between them first, and then outwards."""
+    guess = model.guess
     relative = _two_view_pose(*(pixels / guess for pixels in _shared(table, first, second)), 1 / guess[0])
     if relative is None:
         return None
