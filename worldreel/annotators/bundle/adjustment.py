@@ -22,7 +22,7 @@ from worldreel.scene.cameras import pose_matrix
 # so a prior must not fade as observations are added.
 _FOCAL_PRIOR = 0.1
 _ASPECT_PRIOR = 0.2
-_TURN_PRIOR = 0.015
+_TURN_PRIOR = 0.025
 _STEADY_ZOOM = 10.0
 _CONVERGED = 3e-4
 # The columns of the Jacobian, and how they make up the eight unknowns of an observation's anchor and view.

@@ -73,11 +73,11 @@ def select_model(table: np.ndarray, model: CameraModel) -> Candidate:
     # The less rigid the scene, the more alike neighbouring errors are, and the more the priors count.
     # A wide loss smooths out the local minima of a melting scene. A narrow one shuts out what moves.
     loss_scale = float(np.clip(1.5 * (noise - _PRECISE), model.loss_scale, _MAX_LOSS_SCALE))
-    model = replace(model, prior_weight=noise**2, loss_scale=loss_scale)
+    model = replace(model, prior_weight=max(noise, _PRECISE) ** 2, loss_scale=loss_scale)
     travelling = min((start.refitted(model, 10) for start in finalists), key=lambda start: start.cost(noise))
-    travelling = _zooming(travelling) or travelling
+    travelling = _zooming(travelling, travelling.fit) or travelling
     turning = turning.refitted(replace(model, travels=False), 6)
-    if (zooming := _zooming(turning)) and zooming.residuals.noise < _PRECISE:
+    if (zooming := _zooming(turning, turning_start(few, model.guess))) and zooming.residuals.noise < _PRECISE:
         turning = zooming
     is_travel = _shows_parallax(travelling, turning) or _shifts_sideways(travelling, turning)
     return travelling if is_travel else turning
@@ -108,9 +108,9 @@ def _least_noise(candidates: list[Candidate]) -> float:
     return min(candidate.residuals.noise for candidate in candidates)
 
 
-def _zooming(steady: Candidate) -> Candidate | None:
+def _zooming(steady: Candidate, start: RigidFit) -> Candidate | None:
     """The fit with a focal length for each view, if that explains much more."""
-    zooming = steady.refitted(replace(steady.model, zooms=True), 8)
+    zooming = Candidate.fitted(steady.residuals.seen, start, replace(steady.model, zooms=True), 8)
     noise, focals = zooming.residuals.noise, zooming.fit.focals[:, 0]
     explains_more = steady.cost(noise) - zooming.cost(noise) > _ZOOM_GAIN
     return zooming if explains_more and focals.max() > _MIN_ZOOM * focals.min() else None
