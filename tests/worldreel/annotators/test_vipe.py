@@ -55,6 +55,13 @@ def test_vipe_sees_exactly_the_pixels_and_rate_of_the_window(install, clip):
     assert VipeAnnotator().identity.endswith("version 1.1.0")
 
 
+def test_cameras_can_be_asked_for_alone(install, clip):
+    install()
+    scene = VipeAnnotator().annotate(clip, [0, 4], focal=0.5, maps=False)
+    assert scene.arrays.keys() == {"frames", "camera_to_world", "intrinsics"}
+    assert scene.intrinsics[0, 0].tolist() == [10, 0, 6]
+
+
 def test_an_absent_command_points_to_bundle(clip, monkeypatch, tmp_path):
     monkeypatch.setenv("WORLDREEL_VIPE", str(tmp_path / "absent"))
     with pytest.raises(InputError, match="--annotator bundle"):
