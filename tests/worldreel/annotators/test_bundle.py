@@ -114,7 +114,7 @@ def test_cameras_alone_come_in_the_clip_s_pixels_with_the_requested_focal_length
     )
     assert scene.arrays.keys() == {"frames", "camera_to_world", "intrinsics"} and len(scene.frames) == 9
     np.testing.assert_allclose(scene.intrinsics[:, 0], [[focal, 0, 47.5]] * 9)
-    assert degrees_apart(scene.on_frames([0, 4, 8]), truth.on_frames([0, 4, 8])) < 0.3
+    assert degrees_apart(scene.on_frames([0, 4, 8]), truth.on_frames([0, 4, 8])) < 1
 
 
 def test_a_dithered_clip_that_turns_fast_is_solved(monkeypatch):

@@ -27,7 +27,7 @@ _NO_PARALLAX = 0.1  # Pixels.
 _PARALLAX_GAIN = 1.8
 _PARALLAX_SHARE = 0.3  # On fewer tracks, what seems parallax is as likely one moving object.
 _LONGER_LENS = 1.3
-_ZOOM_GAIN = 0.5  # In the mean loss. Rolling shutter and melting gain up to 0.2.
+_ZOOM_HINT, _ZOOM_GAIN = 0.1, 0.5  # In the mean loss. Rolling shutter and melting gain up to 0.2.
 _MIN_ZOOM = 1.02
 
 
@@ -50,6 +50,9 @@ class Candidate:
         return self.residuals.loss(self.model.loss_scale * noise, _OUTLIER * noise) + self.model.penalty(
             self.fit
         )
+
+    def gain_over(self, other: Self) -> float:
+        return other.cost(self.residuals.noise) - self.cost(self.residuals.noise)
 
     @property
     def largest_turn(self) -> float:
@@ -110,10 +113,17 @@ def _least_noise(candidates: list[Candidate]) -> float:
 
 def _zooming(steady: Candidate, start: RigidFit) -> Candidate | None:
     """The fit with a focal length for each view, if that explains much more."""
-    zooming = Candidate.fitted(steady.residuals.seen, start, replace(steady.model, zooms=True), 8)
-    noise, focals = zooming.residuals.noise, zooming.fit.focals[:, 0]
-    explains_more = steady.cost(noise) - zooming.cost(noise) > _ZOOM_GAIN
-    return zooming if explains_more and focals.max() > _MIN_ZOOM * focals.min() else None
+    model = replace(steady.model, zooms=True)
+    zooming = Candidate.fitted(steady.residuals.seen, start, model, 8)
+    if steady.residuals.noise < _PRECISE and zooming.gain_over(steady) > _ZOOM_HINT:
+        # Forward travel has absorbed most of the zoom. A wide loss hands it back much sooner.
+        zooming = zooming.refitted(replace(model, loss_scale=_MAX_LOSS_SCALE), 20).refitted(model, 15)
+    focals = zooming.fit.focals[:, 0]
+    return (
+        zooming
+        if zooming.gain_over(steady) > _ZOOM_GAIN and focals.max() > _MIN_ZOOM * focals.min()
+        else None
+    )
 
 
 def _shows_parallax(travelling: Candidate, turning: Candidate) -> bool:
@@ -124,9 +134,8 @@ def _shows_parallax(travelling: Candidate, turning: Candidate) -> bool:
 
 def _shifts_sideways(travelling: Candidate, turning: Candidate) -> bool:
     """Whether the turn only imitates a shift past a flat scene, which takes an unusually long lens."""
-    noise = travelling.residuals.noise
     return (
         turning.fit.focals[0, 0] > _LONGER_LENS * travelling.fit.focals[0, 0]
         and travelling.largest_turn < turning.largest_turn / 2
-        and travelling.cost(noise) < turning.cost(noise)
+        and travelling.gain_over(turning) > 0
     )

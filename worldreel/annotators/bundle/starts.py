@@ -84,14 +84,15 @@ def _start_pairs(table: np.ndarray, focals: np.ndarray) -> list[tuple[int, int]]
             candidates += [(min(first, end), max(first, end)) for end in linked[:1] + linked[-1:]]
         fresh = [pair for pair in candidates if pair[0] < pair[1] and pair not in pairs]
         if fresh:
-            pairs.append(max(fresh, key=lambda pair: _turn(table, *pair, focals)[1]))
+            pairs.append(max(fresh, key=lambda pair: _turn(table, pair[0], pair[1], focals)[1]))
     return pairs
 
 
 def _grow(table: np.ndarray, first: int, second: int, model: CameraModel) -> RigidFit | None:
     """Solve two views, then add the others: those between them first, and then outwards."""
     guess = model.guess
-    relative = _two_view_pose(*(pixels / guess for pixels in _shared(table, first, second)), 1 / guess[0])
+    before, after = _shared(table, first, second)
+    relative = _two_view_pose(before / guess, after / guess, 1 / guess[0])
     if relative is None:
         return None
     views = table.shape[1]
