@@ -24,6 +24,7 @@ CONTROLS = {
     "shuffled": "controls:Shuffled",
     "blurred": "controls:Blurred",
     "flicker": "controls:Flicker",
+    "melting": "melting:Melting",
     "exact-labels": "geometry_controls:ExactLabels",
     "noisy-depth": "geometry_controls:NoisyDepth",
     "reversed-path": "geometry_controls:ReversedPath",

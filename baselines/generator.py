@@ -8,13 +8,16 @@ from pathlib import Path
 import numpy as np
 
 from worldreel.errors import InputError
-from worldreel.media.clip import Clip
-from worldreel.media.folders import scene_beside
-from worldreel.media.format import Crop, Format, Window
+from worldreel.formats.conventions import UNDECLARED, Conventions
+from worldreel.formats.reading import read_scene
+from worldreel.formats.requested_paths import RequestedPath
+from worldreel.formats.videos import geometry_beside, open_video
+from worldreel.media.format import Format, Window
 from worldreel.media.resize import cover
 from worldreel.media.video import write_video
 from worldreel.plumbing.files import cache_root
 from worldreel.scene import Scene
+from worldreel.scene.cutting import cut_to_window
 
 
 @dataclass(frozen=True)
@@ -29,10 +32,11 @@ class Generation:
         return Format(len(self.video), self.video.shape[1], self.video.shape[2], self.fps)
 
     @classmethod
-    def read(cls, video: Path, fps: float | None = None) -> Generation:
-        """With the scene beside it, if there is one. `fps` overrides the file's rate."""
-        clip, scene = Clip.open(video), scene_beside(video)
-        return cls(clip.read(), fps or clip.format.fps, Scene.load(scene) if scene.exists() else None)
+    def read(cls, video: Path, fps: float | None = None, conventions: Conventions = UNDECLARED) -> Generation:
+        """Read a video with any geometry beside it. `fps` overrides the file's rate."""
+        clip, geometry = open_video(video), geometry_beside(video)
+        scene = read_scene(geometry, clip.stored, conventions) if geometry else None
+        return cls(clip.read(), fps or clip.format.fps, scene)
 
     def fitted(self, target: Format) -> Generation:
         """Checked, and cut as `score --fit` cuts: nearest frames in time, cropped at the centre, resized."""
@@ -41,15 +45,15 @@ class Generation:
         window = Window.fit(self.format, target)
         if reason := window.misfit(self.format):
             raise InputError(f"the video is {self.format} and cannot be fitted to {target}: {reason}")
-        scene = self.scene and Scene.checked("the scene", self.scene.arrays)
-        if scene and (window.step != 1 or window.crop != Crop(0, 0, *self.format.size)):
-            raise InputError(f"the video is {self.format}; cut to {target}, its scene would not describe it")
-        if scene and scene.frames[-1] >= len(self.video):
-            raise InputError(f"the scene describes frame {scene.frames[-1]}, past its video's last")
+        scene = read_scene(self.scene, self.format) if self.scene else None
+        if scene and not (scene := cut_to_window(scene, window, self.format.size)):
+            raise InputError(
+                f"the video is {self.format}; cut to {target}, it has none of its scene's frames"
+            )
         video = np.stack([cover(self.video[frame], target.size) for frame in window.source_frames])
-        is_as_made = self.format.is_like(target)
-        scene = scene and scene.on_frames(scene.frames[scene.frames < len(video)])
-        return Generation(video, target.fps, scene, self.optical_flow if is_as_made else None)
+        return Generation(
+            video, target.fps, scene, self.optical_flow if self.format.is_like(target) else None
+        )
 
     def save(self, folder: Path, clip: str, lossless: bool = False) -> None:
         """In the layout that `score` reads. The video comes last, so its presence means that all is there."""
@@ -70,6 +74,7 @@ class Request:
     clip: str = ""  # Its id in the split,
     sample: int = 0  # and which of the method's seeds this is.
     log: Path = field(default_factory=lambda: cache_root() / "logs" / "generate.log")  # For programs' output.
+    cameras: RequestedPath | None = None  # The path to follow, with a pose for each frame.
 
 
 class Generator(ABC):

@@ -67,6 +67,11 @@ class Method(Settings):
         return None
 
     @property
+    def is_believed(self) -> bool:
+        """Whether its scenes need no check of their conventions."""
+        return True
+
+    @property
     def reads_unseen_files(self) -> bool:
         """Whether its clips may depend on more than `content` covers."""
         return False

@@ -10,7 +10,7 @@ from worldreel.annotators.user_annotator import UserAnnotator
 from worldreel.benchmark.results.aggregates import Results
 from worldreel.benchmark.scoring import score as scoring
 from worldreel.benchmark.scoring.features import MemoryStore
-from worldreel.benchmark.scoring.in_memory import GivenVideos, as_videos, checked_name
+from worldreel.benchmark.scoring.in_memory import GivenVideos, as_cameras, as_videos, checked_name
 from worldreel.benchmark.scoring.inputs import named_folders
 from worldreel.benchmark.scoring.options import ScoreOptions
 from worldreel.benchmark.scoring.plan import chosen_recipes
@@ -48,6 +48,8 @@ class Data(TypedDict, total=False):
     reference_scenes: Mapping[str, Any] | None
     images: GivenVideos | None
     prompts: Mapping[str, str] | None
+    cameras: Any  # A folder or a file; or poses, for all clips or by clip.
+    conventions: str | Sequence[str]
     splits: Sequence[Place]
     shared: bool
     fit: str | None
@@ -182,6 +184,7 @@ def _with_data(options: ScoreOptions, data: Data) -> ScoreOptions:
         data.get("fit"),
         data.get("value_range"),
     )
+    conventions = data.get("conventions") or ()
     if reference is None and data.get("reference_scenes"):
         raise InputError("`reference_scenes` describe the real clips; give those as `reference`")
     return replace(
@@ -191,6 +194,8 @@ def _with_data(options: ScoreOptions, data: Data) -> ScoreOptions:
         else as_videos("reference", reference, data.get("reference_scenes"), value_range),
         images=None if images is None else as_videos("images", images, None, value_range, are_images=True),
         prompts=data.get("prompts") or {},
+        cameras=None if data.get("cameras") is None else as_cameras(data["cameras"]),
+        conventions=[conventions] if isinstance(conventions, str) else conventions,
         splits=_paths(data.get("splits", ())),
         shared=data.get("shared", False),
         fit=Format.parse(str(fit)) if fit else None,

@@ -16,11 +16,13 @@ from worldreel.formats.finding import find_geometry, geometry_names, holds_geome
 from worldreel.formats.reading import open_geometry
 from worldreel.formats.stored import StoredGeometry
 from worldreel.formats.timing import rows_and_frames
+from worldreel.formats.videos import find_videos, geometry_beside, open_video
+from worldreel.media.animation import ANIMATION_SUFFIXES
 from worldreel.media.clip import VIDEO_SUFFIXES, Clip
-from worldreel.media.folders import clip_id
 from worldreel.media.format import Format
 from worldreel.media.images import IMAGE_SUFFIXES, checked_size, images_in
-from worldreel.plumbing.files import is_litter
+from worldreel.metrics.catalog import recipes_of
+from worldreel.metrics.protocols import Protocol
 from worldreel.scene import Scene
 from worldreel.scene.cameras import is_valid_depth
 
@@ -38,8 +40,25 @@ class Inspection:
     has_video: bool = False
     scene_parts: set[str] = field(default_factory=set)  # The names of `Scene`'s fields that every scene has.
 
+    @property
+    def metrics(self) -> list[str]:
+        """The metrics that this input allows with no other, under either protocol."""
+        supplied = {"video", "solution", *(("scene", "annotation") if self.scene_parts else ())}
+        recipes = recipes_of(Protocol("paper")) | recipes_of(Protocol("lite"))
+        return [
+            metric.name
+            for metric, recipe in recipes.items()
+            if recipe.inputs <= supplied and self.scene_parts.issuperset(recipe.scene_parts)
+        ]
+
     def __str__(self) -> str:
-        rows = [*self.facts, *(("Looks wrong", warning) for warning in dict.fromkeys(self.warnings))]
+        allowed = f"{'' if self.has_video else 'beside its video, '}{', '.join(self.metrics)}"
+        allowed += "; more with --reference, --images or --cameras"
+        rows = [
+            *self.facts,
+            ("Metrics", allowed),
+            *(("Looks wrong", warning) for warning in dict.fromkeys(self.warnings)),
+        ]
         if not (self.warnings or self.faults):
             rows.append(("Looks wrong", "nothing"))
         return "\n".join(f"{heading + ':':<13} {text}" for heading, text in rows)
@@ -50,23 +69,12 @@ def inspect_path(path: Path, conventions: Conventions = UNDECLARED) -> Inspectio
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
     if path.is_dir() and not is_geometry_folder(path):
-        clips = _clips_in(path)
+        clips = find_videos(path, Faults())
         if clips or not images_in(path):
             return _inspect_folder(path, clips, conventions)
-    elif path.is_dir() or path.suffix.lower() not in VIDEO_SUFFIXES | IMAGE_SUFFIXES:
+    elif path.is_dir() or path.suffix.lower() not in VIDEO_SUFFIXES | IMAGE_SUFFIXES | ANIMATION_SUFFIXES:
         return _inspect_clips([(_video_beside(path), path)], conventions)
-    name = path.absolute().name if path.is_dir() else path.stem
-    return _inspect_clips([(path, find_geometry(path.absolute().parent, name))], conventions)
-
-
-def _clips_in(folder: Path) -> dict[str, Path]:
-    def is_clip(path: Path) -> bool:
-        if path.is_dir():
-            return bool(images_in(path)) and not is_geometry_folder(path)
-        return path.suffix.lower() in VIDEO_SUFFIXES
-
-    paths = (path for path in folder.iterdir() if not is_litter(path) and is_clip(path))
-    return {clip_id(path.name if path.is_dir() else path.stem): path for path in paths}
+    return _inspect_clips([(path, geometry_beside(path))], conventions)
 
 
 def _video_beside(geometry: Path) -> Path | None:
@@ -105,7 +113,7 @@ def _inspect_clips(items: list[tuple[Path | None, Path | None]], conventions: Co
     inspection, facts, parts, pairs = Inspection(), [], [], []
     for video, source in items:
         with inspection.faults.collect():
-            clip = Clip.open(video) if video else None
+            clip = open_video(video) if video else None
             if clip:
                 inspection.has_video = True
                 facts.append(("Video", _describe_clip(clip)))
@@ -131,7 +139,7 @@ def _sensor_clip(stored: StoredGeometry) -> Clip | None:
     if not stored.images:
         return None
     format = Format(len(stored.images), *checked_size(stored.images[0]), 30)
-    return Clip(Path(stored.source), "", format, tuple(stored.images))
+    return Clip(Path(stored.source), "", "", format, tuple(stored.images))
 
 
 def _read(

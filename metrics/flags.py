@@ -14,10 +14,13 @@ class Flag(StrEnum):
     NO_DEPTH = "no valid depth"
     NO_FLOW = "no measurable flow"
     NOT_GIVEN = "not given for this clip"
+    NEVER_LEAVES = "never leaves the view"
+    NO_REVISIT = "the path does not return"
     REAL_UNSOLVED = "unsolved in the real clip"
     NO_REFERENCE_DEPTH = "no valid reference depth"
     NOTHING_MOVES = "nothing moves"
     UNKNOWN_DEPTH = "partly unknown depth"
+    PART_OF_FRAME = "maps cover part of the frame"
     REFERENCE_UNITS = "in the reference's units"
     STILL_PREDICTED = "still predicted path"
     STRAIGHT_PREDICTED = "straight predicted path"
@@ -26,9 +29,11 @@ class Flag(StrEnum):
 
 
 # The method failed on such a clip, which therefore gets the metric's worst value.
-FAILURES = frozenset({Flag.BLANK, Flag.UNSOLVED, Flag.NO_DEPTH, Flag.NO_FLOW})
+FAILURES = frozenset({Flag.BLANK, Flag.UNSOLVED, Flag.NO_DEPTH, Flag.NO_FLOW, Flag.NEVER_LEAVES})
 # Such a clip gives the metric nothing to measure, which is no failure.
-EXCUSES = frozenset({Flag.REAL_UNSOLVED, Flag.NO_REFERENCE_DEPTH, Flag.NOTHING_MOVES, Flag.STILL_REFERENCE})
+EXCUSES = frozenset(
+    {Flag.REAL_UNSOLVED, Flag.NO_REFERENCE_DEPTH, Flag.NOTHING_MOVES, Flag.NO_REVISIT, Flag.STILL_REFERENCE}
+)
 
 
 class ClipValue(NamedTuple):

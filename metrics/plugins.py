@@ -11,8 +11,11 @@ from types import ModuleType
 from typing import Any, Self
 
 from worldreel.annotators import user_annotator
+from worldreel.annotators.base import Annotator
+from worldreel.annotators.choose import annotator_named
 from worldreel.annotators.user_annotator import UserAnnotator
 from worldreel.errors import InputError
+from worldreel.formats.conventions import UNDECLARED, Conventions
 from worldreel.metrics import user_metric
 from worldreel.metrics.recipe import Definition
 from worldreel.metrics.user_metric import UserMetric
@@ -53,9 +56,10 @@ class Plugins:
         found |= {plugin.metric.name: plugin for plugin in self.given if isinstance(plugin, UserMetric)}
         return [plugin.definition for plugin in found.values()]
 
-    def annotator_named(self, name: str) -> UserAnnotator | None:
+    def annotator_named(self, name: str, conventions: Conventions = UNDECLARED) -> Annotator:
+        """Return a plug-in of that name, or else a built-in annotator or a folder."""
         given = {plugin.name: plugin for plugin in self.given if isinstance(plugin, UserAnnotator)}
-        return (user_annotator.DECORATED | given).get(name)
+        return (user_annotator.DECORATED | given).get(name) or annotator_named(name, conventions)
 
 
 def _declared_by(source: object, load: Callable[[], object]) -> list[Plugin]:

@@ -11,7 +11,18 @@ from worldreel.metrics.protocols import Protocol
 from worldreel.scene import Scene
 from worldreel.weights.file import WeightFile
 
-Input = Literal["video", "image", "reference", "prompt", "scene", "annotation", "labels"]
+Input = Literal[
+    "video",
+    "image",
+    "reference",
+    "prompt",
+    "cameras",  # The requested path, on every frame.
+    "scene",  # The method's own, on the geometry frames.
+    "annotation",  # The annotator's scene, on those.
+    "solution",  # The annotator's cameras; on every frame if there is a requested path.
+    "labels",  # The real clip's scene, on all frames that it and the methods' scenes have.
+    "labelled_scene",  # The method's scene, on those.
+]
 
 
 @dataclass(frozen=True)
@@ -74,6 +85,9 @@ class Recipe:
     min_side: int = 16
     max_pixels: int = MAX_PIXELS
     scene_parts: tuple[str, ...] = ()  # The arrays that it reads of the method's scene.
+    solves_with_bundle: bool = (
+        False  # Whether its extractor can find a clip unsolved, whatever the annotator.
+    )
     ddof: int | None = None
     version: int = 1
 
@@ -84,7 +98,7 @@ class Recipe:
 
     @property
     def is_annotated(self) -> bool:
-        return "annotation" in self.inputs
+        return not self.inputs.isdisjoint({"annotation", "solution"})
 
     @property
     def weights(self) -> list[WeightFile]:

@@ -19,7 +19,7 @@ from worldreel.metrics.recipe import Definition, Feature, Input, Recipe, SceneSo
 from worldreel.plumbing.code_digest import CodeDigest
 from worldreel.plumbing.files import Arrays, digest
 
-_INPUTS: tuple[Input, ...] = ("reference", "image", "scene", "prompt")
+_INPUTS: tuple[Input, ...] = ("reference", "image", "scene", "cameras", "prompt")
 _ARGUMENTS = ("video", *_INPUTS, "fps")
 _ONE_AT_A_TIME = threading.Lock()  # Clips are scored in threads, which a user's function may not expect.
 DECORATED: dict[str, UserMetric] = {}  # In this process, so that they can be asked for by name.
@@ -65,7 +65,7 @@ def metric(
 ) -> Callable[[Callable[..., float]], UserMetric]:
     """Make a metric of a function that returns one number for a clip. Its docstring says what that means.
 
-    The function asks by name for any of `video`, `reference`, `image`, `scene`, `prompt` and `fps`.
+    The function asks by name for any of `video`, `reference`, `image`, `scene`, `cameras`, `prompt`, `fps`.
     `margin` is the loss that the gate allows, as 0.02 or "5%". Change `version` when its data files change.
     """
 
@@ -133,4 +133,6 @@ class _WholeClip:
 def _loaded(name: str, input: Clip | SceneSource | str) -> Any:
     if isinstance(input, Clip):
         return input.read()[0] if name == "image" else input.read()
+    if isinstance(input, SceneSource) and name == "cameras":
+        return input.load().camera_to_world
     return input.load() if isinstance(input, SceneSource) else input

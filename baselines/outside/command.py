@@ -9,8 +9,10 @@ from typing import Annotated, Any
 from pydantic import Field, PositiveFloat, field_validator
 
 from worldreel.baselines.generator import Generation, Generator, Request
-from worldreel.baselines.method import Method, Need
-from worldreel.errors import RunError
+from worldreel.baselines.method import Need
+from worldreel.baselines.outside.declared import OutsideMethod
+from worldreel.errors import InputError, RunError
+from worldreel.formats.requested_paths import write_requested_path
 from worldreel.media.format import PAPER_FORMAT
 from worldreel.media.images import write_image
 from worldreel.plumbing.files import content_digest, file_digest
@@ -25,6 +27,7 @@ _PLACEHOLDERS = (
     "seed",
     "video",
     "scene",
+    "cameras",
     "frames",
     "height",
     "width",
@@ -38,7 +41,7 @@ def find_program(name: str, folder: Path) -> str | None:
     return found and str(Path(found).absolute())
 
 
-class Command(Method, Generator):
+class Command(OutsideMethod, Generator):
     command: Annotated[list[str], Field(min_length=1)]
     folder: LocalPath = Field(default=Path(), validate_default=True)  # Where it runs.
     reads: list[LocalPath] = []
@@ -69,7 +72,7 @@ class Command(Method, Generator):
         return [Need.at(self.folder, "a command's folder"), program, *files]
 
     def choices(self) -> dict[str, Any]:
-        return {"fps": self.fps} if self.fps else {}
+        return super().choices() | ({"fps": self.fps} if self.fps else {})
 
     @property
     def reads_unseen_files(self) -> bool:
@@ -107,7 +110,12 @@ class Command(Method, Generator):
                 "prompt_file": prompt,
                 "video": video,
                 "scene": video.with_suffix(".npz"),
+                "cameras": Path(scratch, "cameras.txt"),
             }
+            if request.cameras:
+                write_requested_path(paths["cameras"], request.cameras, format.size, format.fps)
+            elif any("{cameras}" in argument for argument in self.command):
+                raise InputError("the command takes {cameras}, and this clip has no requested path")
             values = (
                 paths
                 | vars(format)
@@ -122,4 +130,4 @@ class Command(Method, Generator):
             run_logged(program, command, self.folder, request.log, self.time_limit, self.environment)
             if not video.exists():
                 raise RunError(f"{program} wrote no video; its log is {request.log}")
-            return Generation.read(video, self.fps)
+            return Generation.read(video, self.fps, self.declared)

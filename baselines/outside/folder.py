@@ -8,10 +8,12 @@ from typing import Any, ClassVar
 from pydantic import PositiveFloat
 
 from worldreel.baselines.generator import Generation, Generator, Request
-from worldreel.baselines.method import Method, Need
+from worldreel.baselines.method import Need
+from worldreel.baselines.outside.declared import OutsideMethod
 from worldreel.errors import Faults, InputError
+from worldreel.formats.reading import geometry_digest
+from worldreel.formats.videos import find_videos, geometry_beside
 from worldreel.media.clip import READER_VERSION
-from worldreel.media.folders import find_clips, scene_beside
 from worldreel.media.samples import match_samples
 from worldreel.plumbing.files import content_digest
 from worldreel.plumbing.progress import note
@@ -19,7 +21,7 @@ from worldreel.plumbing.settings import LocalPath
 from worldreel.plumbing.text import some
 
 
-class Folder(Method, Generator):
+class Folder(OutsideMethod, Generator):
     folder: LocalPath
     fps: PositiveFloat | None = None
 
@@ -28,7 +30,7 @@ class Folder(Method, Generator):
     @cached_property
     def _clips(self) -> dict[str, Path]:
         faults = Faults()
-        found = find_clips(self.folder, faults)
+        found = find_videos(self.folder, faults)
         faults.raise_if_any()
         return found
 
@@ -51,13 +53,12 @@ class Folder(Method, Generator):
         return [Need.at(self.folder, "finished clips")]
 
     def choices(self) -> dict[str, Any]:
-        return {"fps": self.fps} if self.fps else {}
+        return super().choices() | ({"fps": self.fps} if self.fps else {})
 
     def clip_content(self, clip: str, sample: int) -> object:
         video = self._video(clip, sample)
-        return READER_VERSION, [
-            content_digest(path) for path in (video, scene_beside(video)) if path.exists()
-        ]
+        geometry = geometry_beside(video)
+        return READER_VERSION, content_digest(video), geometry and geometry_digest(geometry, self.declared)
 
     def load(self) -> Generator:
         return self
@@ -65,4 +66,4 @@ class Folder(Method, Generator):
     def generate(self, request: Request) -> Generation:
         video = self._video(request.clip, request.sample)
         frames_rate = request.format.fps if request.format and video.is_dir() else None
-        return Generation.read(video, self.fps or frames_rate)
+        return Generation.read(video, self.fps or frames_rate, self.declared)

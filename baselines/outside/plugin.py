@@ -1,6 +1,7 @@
 """A `Generator` class of another package, by entry point or import path."""
 
 import inspect
+from dataclasses import dataclass, replace
 from importlib.metadata import entry_points
 from pathlib import Path
 from pkgutil import resolve_name
@@ -8,9 +9,12 @@ from typing import Any
 
 from pydantic import JsonValue
 
-from worldreel.baselines.generator import Generator
-from worldreel.baselines.method import Method, Need
+from worldreel.baselines.generator import Generation, Generator, Request
+from worldreel.baselines.method import Need
+from worldreel.baselines.outside.declared import OutsideMethod
 from worldreel.errors import InputError
+from worldreel.formats.conventions import Conventions
+from worldreel.formats.reading import read_scene
 from worldreel.media.format import Format
 from worldreel.plumbing.files import content_digest, file_digest
 from worldreel.plumbing.settings import LocalPath
@@ -18,7 +22,7 @@ from worldreel.plumbing.settings import LocalPath
 GROUP = "worldreel.generators"
 
 
-class GeneratorClass(Method):
+class GeneratorClass(OutsideMethod):
     entry_point: str
     options: dict[str, JsonValue] = {}
     reads: list[LocalPath] = []
@@ -54,7 +58,7 @@ class GeneratorClass(Method):
             raise InputError(f"`options` do not fit {self.entry_point}: {error}") from error
 
     def choices(self) -> dict[str, Any]:
-        return {"entry_point": self.entry_point}
+        return super().choices() | {"entry_point": self.entry_point}
 
     @property
     def reads_unseen_files(self) -> bool:
@@ -65,4 +69,17 @@ class GeneratorClass(Method):
         return self.options, source, [content_digest(path) for path in self.reads]
 
     def load(self) -> Generator:
-        return self._class()(**self.options)
+        generator = self._class()(**self.options)
+        return _Converting(generator, self.declared) if self.conventions else generator
+
+
+@dataclass(frozen=True)
+class _Converting(Generator):
+    """Reads another generator's scenes as they were declared."""
+
+    generator: Generator
+    conventions: Conventions
+
+    def generate(self, request: Request) -> Generation:
+        made = self.generator.generate(request)
+        return replace(made, scene=made.scene and read_scene(made.scene, made.format, self.conventions))

@@ -8,10 +8,12 @@ from typing import Annotated
 import typer
 
 from worldreel.benchmark.cli import (
+    annotate,
     check,
     demo,
     generate,
     geometry,
+    inspect,
     metrics,
     prepare,
     report,
@@ -44,6 +46,8 @@ for verb in (
     submit.pack,
     submit.accept,
     metrics.metrics,
+    annotate.annotate,
+    inspect.inspect,
     geometry.geometry,
     prepare.prepare,
     train.train,

@@ -1,14 +1,14 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument
+
+from worldreel.benchmark.cli.options import Declarations
 
 
 def inspect(
     path: Annotated[Path, Argument(help="A video, a geometry file, or a folder of either.")],
-    conventions: Annotated[
-        list[str] | None, Option(help="What the geometry files cannot say, such as world-to-camera,opengl.")
-    ] = None,
+    conventions: Declarations = None,
 ) -> None:
     """Say what a video, a geometry file or a folder holds, and what looks wrong in it."""
     from worldreel.benchmark.inspection import inspect_path

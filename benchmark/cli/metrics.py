@@ -1,6 +1,6 @@
 from typing import Literal
 
-from worldreel.benchmark.cli.score import PluginFiles
+from worldreel.benchmark.cli.options import PluginFiles
 
 
 def metrics(plugin: PluginFiles = None, format: Literal["terminal", "markdown"] = "terminal") -> None:

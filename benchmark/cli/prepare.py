@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from worldreel.benchmark.cli.options import Declarations
 from worldreel.benchmark.cli.split import ClipFormat, MetadataFile, Workers
 from worldreel.data.sets.catalogue import DEFAULT_WINDOWS, DataSet, LocalDataSet
 from worldreel.errors import InputError
@@ -22,8 +23,9 @@ def prepare(
     flow: Annotated[str, typer.Option(help="dis (no weights), raft, or sea-raft (the paper's).")] = "dis",
     annotator: Annotated[
         str | None,
-        typer.Option(help="bundle, vipe, or a folder of ViPE's output.", show_default="bundle for videos"),
+        typer.Option(help="bundle, vipe, or a folder of geometry.", show_default="bundle for videos"),
     ] = None,
+    conventions: Declarations = None,
     depth: Annotated[Path | None, typer.Option(help="A folder of GeometryCrafter's output.")] = None,
     captions: Annotated[Path | None, typer.Option(help="A CSV with the columns clip and prompt.")] = None,
     exclude: Annotated[list[Path] | None, typer.Option(help="A manifest whose clips to leave out.")] = None,
@@ -51,7 +53,7 @@ def prepare(
     if captions and not any(prompts.values()):
         raise InputError(f"{captions}: has no text in a column named `prompt`")
     excluded = frozenset(clip for path in exclude or [] for clip in read_manifest(path).clips)
-    shots = LocalDataSet(kind, root, annotator, depth, metadata).shots(limit)
+    shots = LocalDataSet(kind, root, annotator, depth, metadata, ",".join(conventions or ())).shots(limit)
     recipe = Labelling(estimator_named(flow, weights, device), target, windows, prompts, excluded)
     tally = prepare_shots(shots, out, recipe, workers)
     print(", ".join(f"{len(names)} {outcome.replace('_', ' ')}" for outcome, names in vars(tally).items()))

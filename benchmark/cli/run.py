@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from worldreel.benchmark.cli.score import Scheduler, WorkerCount
+from worldreel.benchmark.cli.options import Scheduler, WorkerCount
 from worldreel.errors import RunError
 
 

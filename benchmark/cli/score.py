@@ -1,19 +1,13 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Argument, Option
+from typer import Option
 
-WorkerCount = Annotated[int, Option(min=1, max=256, help="Start a local Dask cluster, one worker a device.")]
-Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Join a running Dask cluster.")]
-PluginFiles = Annotated[
-    list[Path] | None, Option(metavar="FILE", help="A Python file with your own metrics or annotators.")
-]
+from worldreel.benchmark.cli.options import Declarations, MethodFolders, PluginFiles, Scheduler, WorkerCount
 
 
 def score(
-    methods: Annotated[
-        list[Path], Argument(metavar="METHOD_DIR...", help="One folder of videos for each method.")
-    ],
+    methods: MethodFolders,
     out: Annotated[
         Path | None, Option(help="Folder for the results. Without it, they are only printed.")
     ] = None,
@@ -23,6 +17,11 @@ def score(
     images: Annotated[
         Path | None, Option(help="Input images. Default: the real clips' first frames.")
     ] = None,
+    cameras: Annotated[
+        Path | None,
+        Option(metavar="DIR|FILE", help="The requested camera path of each clip, or one for all."),
+    ] = None,
+    conventions: Declarations = None,
     split: Annotated[list[Path] | None, Option(help="A split's manifest. Repeat it for several.")] = None,
     shared: Annotated[bool, Option("--shared", help="Score only the clips that all methods have.")] = False,
     protocol: Literal["paper", "lite"] = "paper",
@@ -33,7 +32,7 @@ def score(
     weights: Annotated[Path | None, Option(help="Folder of weight files; nothing is downloaded.")] = None,
     precision: Literal["fp32", "bf16"] = "fp32",
     annotator: Annotated[
-        str | None, Option(help="vipe, bundle, a plug-in, or a folder of finished annotations.")
+        str | None, Option(help="bundle, colmap, vipe, a plug-in, or a folder of finished annotations.")
     ] = None,
     fit: Annotated[str | None, Option(metavar="49x480x720@8", help="Cut every clip to one format.")] = None,
     spread: Annotated[
@@ -58,6 +57,8 @@ def score(
         out=out,
         reference=reference,
         images=images,
+        cameras=cameras,
+        conventions=conventions or (),
         splits=split or (),
         shared=shared,
         protocol=protocol,

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from worldreel.benchmark.cli.options import Declarations
 from worldreel.media.format import PAPER_FORMAT, Format
 from worldreel.plumbing.parallel import DEFAULT_WORKERS
 
@@ -90,18 +91,41 @@ def videos(
 
 
 @app.command()
+def realestate10k(
+    root: Annotated[
+        Path, typer.Argument(help="Holds <id>.txt and a video with a frame for each pose, at any depth.")
+    ],
+    out: Annotated[Path, typer.Option(file_okay=False, help="Folder for realestate10k.csv and cameras/.")],
+    size: Annotated[int, typer.Option(min=1, help="The most clips to draw.")] = 1000,
+    seed: Seed = 0,
+    format: ClipFormat = "16x256x384@8",
+    stride: Annotated[int, typer.Option(min=1, help="Take every Nth frame, or less of a short clip.")] = 8,
+    skip_bad: SkipBad = False,
+) -> None:
+    """From RealEstate10K's test clips, each with the camera path to ask a model for."""
+    from worldreel.benchmark.splits.realestate10k import split_realestate10k
+    from worldreel.benchmark.splits.selection import SplitRequest
+
+    split = split_realestate10k(
+        root, out, SplitRequest(size, seed, Format.parse(format), skip_bad=skip_bad), stride
+    )
+    print(f"{out / split.name}.csv: {len(split.clips)} clips")
+
+
+@app.command()
 def export(
     manifests: list[Path],
     out: Annotated[Path, typer.Option(file_okay=False, help="Folder for images/, prompts/ and reference/.")],
     root: Annotated[
         Path | None, typer.Option(help="The data set's folder. Procedural scenes need none.")
     ] = None,
+    conventions: Declarations = None,
     workers: Workers = DEFAULT_WORKERS,
 ) -> None:
     """Write the splits' input images, prompts and lossless reference clips."""
     from worldreel.benchmark.splits.export import export_splits
 
-    for split in export_splits(manifests, out, root, workers):
+    for split in export_splits(manifests, out, root, workers, conventions=conventions or ()):
         print(f"{out / split.name}.csv: {len(split.clips)} clips")
 
 

@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from worldreel.benchmark.cli.score import PluginFiles
+from worldreel.benchmark.cli.options import PluginFiles
 
 
 def pack(
@@ -28,6 +28,7 @@ def accept(
     sample: Annotated[int, Option(min=2, help="How many clips to rescore.")] = 5,
     reference: Annotated[Path | None, Option(help="The real clips. Default: the leaderboard's.")] = None,
     images: Annotated[Path | None, Option(help="The input images. Default: the leaderboard's.")] = None,
+    cameras: Annotated[Path | None, Option(metavar="DIR|FILE", help="As for `score`.")] = None,
     plugin: PluginFiles = None,
     weights: Annotated[Path | None, Option(help="As for `score`.")] = None,
     annotator: Annotated[str | None, Option(help="As for `score`.")] = None,
@@ -40,7 +41,7 @@ def accept(
     rescoring = None
     if videos:
         rescoring = Rescoring(
-            videos, reference, images, sample, weights, annotator, Plugins.load(plugin or ())
+            videos, reference, images, cameras, sample, weights, annotator, Plugins.load(plugin or ())
         )
     accepted = accepting.accept(file, into, rescoring)
     rescored = f"{accepted.rescored} values agree with the videos" if videos else "no video was rescored"

@@ -6,11 +6,15 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from worldreel.data.completion import on_whole_frames
 from worldreel.errors import InputError
+from worldreel.formats.clip_geometry import ClipGeometry
+from worldreel.formats.conventions import Conventions
+from worldreel.formats.videos import geometry_beside, open_video
 from worldreel.media.clip import Clip, pixel_key
-from worldreel.media.folders import scene_beside
 from worldreel.media.format import Crop, Format, Window
-from worldreel.plumbing.files import cache_path, file_digest
+from worldreel.plumbing.files import Arrays, cache_path, file_digest
+from worldreel.plumbing.npz import read_arrays
 from worldreel.scene import Scene
 
 MEDIA = "media.json"
@@ -30,27 +34,37 @@ class Media:
     window: Window | None
     annotation: str | None = None  # Its key in the cache.
     sample: int = 0
-    scene_digest: str | None = None  # Of its scene file, as it was scored.
+    scene_digest: str | None = None  # Of its geometry, as it was scored.
+    conventions: str = ""
+    paths: str | None = None  # The key in the cache of its estimated and its requested path.
 
     @property
     def pixel_key(self) -> str:
         return pixel_key(self.digest, self.window)
 
     def scene(self) -> Scene | None:
-        """Return its depth and cameras, unless they have changed or the clip was cut."""
-        clip, path = self.open(), scene_beside(self.path)
-        is_scored = clip and clip.is_uncut and path.exists() and file_digest(path) == self.scene_digest
-        return Scene.load(path, _DRAWN) if is_scored else None
+        """Return its scene, unless that has changed since it was scored."""
+        if not (self.scene_digest and (clip := self.open()) and (source := geometry_beside(self.path))):
+            return None
+        geometry = ClipGeometry(source, clip, Conventions.parse(self.conventions))
+        if geometry.digest != self.scene_digest or not geometry.frames:
+            return None
+        return on_whole_frames(geometry.load(geometry.frames))
+
+    def camera_paths(self) -> Arrays:
+        """Return its `requested` path and any `estimated` one, while the cache has them."""
+        path = cache_path("features", str(self.paths), ".npz")
+        return read_arrays(path, {"requested", "estimated"}) if self.paths and path.exists() else {}
 
     def reconstruction(self) -> Scene | None:
         """Return what the annotator made of the video, while the cache has it."""
         path = cache_path("annotations", str(self.annotation), ".npz")
-        return Scene.load(path, _DRAWN) if self.annotation and path.exists() else None
+        return on_whole_frames(Scene.load(path, _DRAWN)) if self.annotation and path.exists() else None
 
     def open(self) -> Clip | None:
         """Return the clip as it was scored; None if its file has gone or changed."""
         try:
-            clip = Clip.open(self.path).at_rate(self.fps)
+            clip = open_video(self.path).at_rate(self.fps)
         except InputError:
             return None
         return replace(clip, window=self.window) if clip.digest == self.digest else None
@@ -82,7 +96,7 @@ def load_media(out: Path) -> list[Media]:
 
 def _from_format_1(row: list[Any], out: Path) -> dict[str, Any]:
     fields = dict(zip(_FORMAT_1_FIELDS, row, strict=True))
-    scene = scene_beside(out / fields["path"])
+    scene = (out / fields["path"]).with_suffix(".npz")
     return fields | {"scene_digest": file_digest(scene) if scene.exists() else None}
 
 

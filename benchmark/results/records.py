@@ -99,6 +99,7 @@ class Reading(FrozenRecord):
     reference_fps: float | None = None
     fit: str | None = None
     spread: bool = False
+    conventions: list[str] = []
     has_images: bool = False  # Whether input images were given apart from the real clips.
 
 

@@ -4,11 +4,13 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 
 from worldreel.benchmark.scoring.inputs import SplitInputs
 from worldreel.benchmark.scoring.options import ScoreOptions
 from worldreel.benchmark.scoring.videos import Video
 from worldreel.errors import Faults, InputError
+from worldreel.formats.clip_geometry import ClipGeometry
 from worldreel.media.clip import Clip
 from worldreel.media.format import DEFAULT_FPS, Format, Window
 from worldreel.metrics.recipe import Input, SceneSource
@@ -28,6 +30,10 @@ class Case:
     real: Video | None = None
     image: Clip | None = None  # The input image, if it was given apart from the real clip.
     prompt: str = ""
+    cameras: Path | None = None  # The requested path that its manifest names.
+    focal: float | None = None  # The requested one, in frame widths.
+    request_digest: str = ""  # Of the requested path, as it was given.
+    geometry: ClipGeometry | None = None  # The method's own, once it is checked.
     scenes: Mapping[Input, SceneSource] = field(default_factory=dict)
 
     @property
@@ -100,6 +106,7 @@ def cases_of(
                 real,
                 first,
                 entry.prompt,
+                entry.cameras,
             )
             for (method, sample), video in fitted.items()
         ]

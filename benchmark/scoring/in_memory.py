@@ -6,11 +6,13 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from worldreel.benchmark.scoring.options import Cameras
 from worldreel.benchmark.scoring.videos import Video, Videos
 from worldreel.errors import Faults, InputError
+from worldreel.formats.videos import find_videos
 from worldreel.media.arrays import as_frames, as_numpy
 from worldreel.media.clip import Clip
-from worldreel.media.folders import clip_id, find_clips
+from worldreel.media.folders import clip_id
 from worldreel.plumbing.files import Arrays
 from worldreel.plumbing.text import some
 from worldreel.scene import Scene
@@ -30,7 +32,7 @@ def as_videos(
     if isinstance(given, str | PathLike):
         if not scenes:
             return Path(given)
-        given = find_clips(Path(given), faults)
+        given = find_videos(Path(given), faults)
     elif not isinstance(given, Mapping) or not given:
         raise InputError(f"{holder}: expected a folder, or a mapping from each clip's name to its video")
     if strays := set(scenes or ()) - set(given):
@@ -45,7 +47,7 @@ def as_videos(
                 opened = Video(
                     Clip.of_array(place, as_frames(place, [video] if are_images else video, value_range))
                 )
-            scene = as_scene(place, scenes[name]) if scenes and name in scenes else opened.scene
+            scene = as_scene(place, scenes[name]) if scenes and name in scenes else None
             videos[clip_id(name)] = Video(replace(opened.clip, name=name), scene)
     faults.raise_if_any()
     return videos
@@ -57,10 +59,30 @@ def checked_name(name: object) -> str:
     return name
 
 
+def as_cameras(given: Any) -> Cameras | dict[str, Cameras]:
+    """Return the requested path of all clips, or that of each clip."""
+
+    def one(place: object, path: Any) -> Cameras:
+        found = as_scene(place, path)
+        if isinstance(found, Path):
+            return found
+        if "camera_to_world" not in found:
+            raise InputError(f"{place}: a requested path is a file, or (N, 4, 4) camera-to-world poses")
+        return found["camera_to_world"]
+
+    return (
+        {clip_id(checked_name(clip)): one(clip, path) for clip, path in given.items()}
+        if isinstance(given, Mapping)
+        else one("cameras", given)
+    )
+
+
 def as_scene(place: object, scene: Any) -> Path | Arrays:
+    """An array or a tensor alone is taken for the cameras."""
     if isinstance(scene, str | PathLike):
         return Path(scene)
     parts = scene.arrays if isinstance(scene, Scene) else scene
+    parts = parts if isinstance(parts, Mapping) else {"camera_to_world": parts}
     try:
         return {str(name): as_numpy(part) for name, part in parts.items() if part is not None}
     except (AttributeError, ValueError, TypeError, RuntimeError) as error:

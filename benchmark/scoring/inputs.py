@@ -8,12 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from worldreel.benchmark.scoring.options import ScoreOptions
-from worldreel.benchmark.scoring.videos import Video, Videos, open_all
+from worldreel.benchmark.scoring.videos import Video, Videos
 from worldreel.benchmark.splits.manifest import Entry, Split, read_manifest
 from worldreel.errors import Faults, InputError
-from worldreel.media.folders import clip_id, find_clips, find_images
+from worldreel.formats.videos import find_videos, geometry_beside
+from worldreel.media.folders import clip_id, find_images
 from worldreel.media.samples import clips_named_by, lost_samples, match_samples
 from worldreel.plumbing.files import is_litter
+from worldreel.plumbing.parallel import open_all
 from worldreel.plumbing.text import some
 
 WHOLE_SPLIT = "all"
@@ -127,9 +129,11 @@ class _Search:
     def _clips(self, videos: Videos) -> _Found:
         if not isinstance(videos, Path):
             return videos
-        found = find_clips(videos, self.faults)
-        scenes = (path for path in videos.glob("*.npz", case_sensitive=False) if not is_litter(path))
-        if strays := sorted(path.name for path in scenes if found and clip_id(path.stem) not in found):
+        found = find_videos(videos, self.faults)
+        scenes = {path for path in videos.glob("*.npz", case_sensitive=False) if not is_litter(path)}
+        if unnamed := {path for path in scenes if clip_id(path.stem) not in found}:  # Such as MegaSaM's.
+            unnamed -= {geometry_beside(video) for video in found.values()}
+        if strays := found and sorted(path.name for path in unnamed):
             self.notes.append(f"{videos.name}: not read, as no video has their names: {some(strays)}")
         return found
 

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
+
 from worldreel.benchmark.scoring.videos import Videos
 from worldreel.errors import InputError
 from worldreel.media.format import Format
@@ -11,6 +13,7 @@ from worldreel.metrics.plugins import Plugins
 from worldreel.metrics.protocols import Protocol
 
 _MAX_FPS = 1000
+Cameras = Path | np.ndarray
 
 
 @dataclass(frozen=True)
@@ -18,6 +21,8 @@ class ScoreOptions:
     reference: Videos | None = None
     images: Videos | None = None
     prompts: Mapping[str, str] = field(default_factory=dict)  # By clip. They replace a manifest's.
+    cameras: Cameras | Mapping[str, Cameras] | None = None  # The requested path of all clips, or of each.
+    conventions: Sequence[str] = ()  # As `--conventions` takes them.
     splits: Sequence[Path] = ()  # Manifests. Without any, all clips form the split `all`.
     shared: bool = False  # Score only the clips that all methods have.
     protocol: Protocol = field(default_factory=Protocol)

@@ -5,12 +5,15 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from worldreel.benchmark.declarations import ANNOTATOR, CAMERAS, declared
 from worldreel.benchmark.scoring.annotation import AnnotationPlan, plan_annotation
 from worldreel.benchmark.scoring.cases import Case, cases_of
 from worldreel.benchmark.scoring.inputs import Inputs
 from worldreel.benchmark.scoring.options import ScoreOptions
+from worldreel.benchmark.scoring.requests import with_requests
 from worldreel.benchmark.scoring.scenes import SceneLayout, with_scenes
 from worldreel.errors import Faults
+from worldreel.formats.conventions import Conventions
 from worldreel.metrics.catalog import recipes_of
 from worldreel.metrics.metric import Metric
 from worldreel.metrics.recipe import Input, Recipe
@@ -21,9 +24,12 @@ _SUPPLIED_BY: dict[Input, str] = {
     "reference": "real clips (--reference)",
     "image": "input images (--images or --reference)",
     "prompt": "a prompt for each clip (a manifest's `prompt` column)",
+    "cameras": "requested camera paths (--cameras)",
     "scene": "a scene file <id>.npz beside each video",
     "labels": "a scene file <id>.npz beside each real clip",
 }
+
+_SCENES: set[Input] = {"scene", "labelled_scene"}
 
 
 @dataclass(frozen=True)
@@ -33,7 +39,8 @@ class Plan:
     cases: list[Case]
     recipes: dict[Metric, Recipe]
     layout: SceneLayout
-    annotation: AnnotationPlan | None
+    annotation: AnnotationPlan
+    conventions: dict[str, Conventions]  # By method, and of the other inputs.
     notes: list[str]
 
     def applicable(self) -> Iterator[tuple[Metric, Recipe, Case]]:
@@ -74,16 +81,32 @@ def plan_scoring(inputs: Inputs, options: ScoreOptions) -> Plan:
     ]
     if several := sorted({case.method for case in cases if case.sample}):
         notes.append(f"{some(several)}: files named <clip>-<n> are scored as samples of one clip.")
-    layout = SceneLayout({}, {})
-    if any("scene" in recipe.inputs for recipe in wanted.values()):
-        cases, layout = with_scenes(cases, faults, notes)
-    recipes = _allowed(wanted, cases, layout, options, faults, notes)
-    annotation = None
+    reads = {name for recipe in wanted.values() for name in recipe.inputs}
+    methods = {method: None for split in inputs.splits for method in split.methods}
+    has_scenes = any(
+        case.generated.geometry is not None for case in cases if options.conventions and reads & _SCENES
+    )
+    conventions, layout = declared((), methods, has_scenes), SceneLayout({}, {}, {}, {})
     with faults.collect():
-        annotation = plan_annotation(cases, layout, recipes, options, faults)
+        conventions = declared(options.conventions, methods, has_scenes)
+    if reads & _SCENES:
+        cases, layout = with_scenes(cases, conventions, "labels" in reads, faults, notes)
+    if "cameras" in reads:
+        cases = with_requests(cases, options.cameras, conventions[CAMERAS], faults)
+    elif options.cameras is not None:
+        notes.append("The requested paths are not read, since no metric that was named needs them.")
+    recipes = _allowed(wanted, cases, layout, options, faults, notes)
+    name, annotator = options.annotator or options.protocol.default_annotator, None
+    if not (options.metrics or name == "bundle" or any("cameras" in case.scenes for case in cases)):
+        # Another annotator is slow or needs files, and is not started for this column alone.
+        recipes = {metric: recipe for metric, recipe in recipes.items() if "solution" not in recipe.inputs}
+    with faults.collect():
+        if any(recipe.is_annotated for recipe in recipes.values()):
+            annotator = options.plugins.annotator_named(name, conventions[ANNOTATOR])
+        annotation = plan_annotation(cases, layout, list(recipes.values()), annotator, faults, notes)
     faults.raise_if_any()
     clips = {split.split.name: list(split.split.clips) for split in inputs.splits}
-    return Plan(options, clips, cases, recipes, layout, annotation, list(dict.fromkeys(notes)))
+    return Plan(options, clips, cases, recipes, layout, annotation, conventions, list(dict.fromkeys(notes)))
 
 
 def _allowed(
@@ -103,7 +126,7 @@ def _allowed(
             need = _too_few_clips(cases)
         if not need:
             recipes[metric] = recipe
-            if options.metrics and "scene" in recipe.inputs:
+            if options.metrics and recipe.inputs & _SCENES:
                 lacking = [
                     method
                     for method, parts in layout.parts.items()
@@ -114,7 +137,9 @@ def _allowed(
                 ] * bool(lacking)
         elif options.metrics:
             faults.append(f"{metric.name} needs {need}")
-        elif has_scenes or "scene" not in recipe.inputs:
+        elif (has_scenes or not recipe.scene_parts) and (
+            "cameras" not in recipe.inputs or options.cameras is not None
+        ):
             skipped[need].append(metric.name)
     reasons = [f"Not scored: {', '.join(names)}, for want of {need}." for need, names in skipped.items()]
     (notes if recipes or not cases else faults).extend(reasons)

@@ -2,11 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
+from worldreel.benchmark.declarations import ANNOTATOR, CAMERAS, REFERENCE
 from worldreel.benchmark.results.media import IMAGE, REAL, Media
 from worldreel.benchmark.results.records import (
     Distance,
@@ -19,11 +21,14 @@ from worldreel.benchmark.results.records import (
 )
 from worldreel.benchmark.scoring.cases import Case
 from worldreel.benchmark.scoring.distances import evenly_sampled
+from worldreel.benchmark.scoring.features import FeatureStore
 from worldreel.benchmark.scoring.plan import Plan
-from worldreel.benchmark.scoring.videos import Video
+from worldreel.formats.clip_geometry import ClipGeometry
+from worldreel.media.clip import Clip
 from worldreel.metrics.catalog import METRICS
+from worldreel.metrics.definitions.camera import AGAINST_REQUEST
 from worldreel.metrics.recipe import Input
-from worldreel.plumbing.files import digest, file_digest
+from worldreel.plumbing.files import digest
 from worldreel.plumbing.text import valid_text
 from worldreel.weights.file import LocalWeights, WeightFile
 
@@ -59,6 +64,7 @@ def describe_run(
         spread=options.spread,
         has_images=bool(options.images),
     )
+    methods = dict.fromkeys(case.method for case in plan.cases)
     return Run(
         created=datetime.now(UTC).isoformat(timespec="seconds"),
         versions=_library_versions(),
@@ -67,13 +73,19 @@ def describe_run(
         clip_records=0,
         distances=distances,
         notes=list(map(valid_text, plan.notes)),
-        readings={case.method: reading for case in plan.cases},
+        readings={method: reading.but(conventions=_conventions(method, plan)) for method in methods},
     )
 
 
+def _conventions(method: str, plan: Plan) -> list[str]:
+    """Return what was declared of the method and of the inputs that all share, as the option takes it."""
+    declared = {name: str(plan.conventions[name]) for name in (method, REFERENCE, ANNOTATOR, CAMERAS)}
+    return [f"{name}:{words}" for name, words in declared.items() if words]
+
+
 def _describe_protocol(plan: Plan, weights: Mapping[WeightFile, LocalWeights]) -> ProtocolRecord:
-    protocol, annotator = plan.options.protocol, plan.annotation.identity if plan.annotation else None
-    annotations = plan.annotation.folders if plan.annotation else {}
+    protocol, annotator = plan.options.protocol, plan.annotation.identity
+    annotations = plan.annotation.folders
     used = {file: weights[file] for recipe in plan.recipes.values() for file in recipe.weights}
     definition = {metric.name: recipe.identity for metric, recipe in plan.recipes.items()}
     checksums = {file.name: local.sha256 for file, local in used.items()}
@@ -122,7 +134,7 @@ def _describe_split(cases: list[Case], plan: Plan) -> SplitRecord:
         scene = case.scenes.get("scene")
         methods[case.method].append((case.clip, case.sample, case.video.pixel_key, scene and scene.key))
     formats = [case.video.format for case in first.values()]
-    clips = plan.clips[cases[0].split]
+    clips, labels = plan.clips[cases[0].split], plan.layout.labels
     samples = Counter((case.clip, case.method) for case in evenly_sampled(cases))
     has_distances = any(metric.kind == "frechet" for metric in plan.recipes)
     reads_prompts = any("prompt" in recipe.inputs for recipe in plan.recipes.values())
@@ -134,7 +146,21 @@ def _describe_split(cases: list[Case], plan: Plan) -> SplitRecord:
         "real clips": [case.real.clip.pixel_key for case in first.values() if case.real],
         "input images": [case.clips["image"].pixel_key for case in first.values() if "image" in case.clips],
         "prompts": [case.prompt for case in first.values() if reads_prompts],
-        "labels": sorted({case.scenes["labels"].key for case in cases if "labels" in case.scenes}),
+        "labels": sorted(
+            {
+                labels[case.real].key(plan.layout.frames[case.split, case.clip])
+                for case in cases
+                if case.real and "labels" in case.scenes
+            }
+        ),
+        "label frames": sorted(
+            {
+                tuple(frames)
+                for (split, _), frames in plan.layout.label_frames.items()
+                if split == cases[0].split
+            }
+        ),
+        "requested paths": [case.request_digest for case in first.values() if case.request_digest],
         "geometry frames": sorted(
             {tuple(frames) for (split, _), frames in plan.layout.frames.items() if split == cases[0].split}
         ),
@@ -152,26 +178,26 @@ def _describe_split(cases: list[Case], plan: Plan) -> SplitRecord:
     )
 
 
-def media_of(cases: list[Case]) -> Iterator[Media]:
+def media_of(plan: Plan, store: FeatureStore) -> Iterator[Media]:
     """Yield where each video, real clip and input image is, if it is in a file."""
-    videos: dict[tuple[str, str, str, int], tuple[Video | None, str | None]] = {}
-    for case in cases:
-        annotation = case.scenes["annotation"].key if "annotation" in case.scenes else None
-        videos[case.split, case.method, case.clip, case.sample] = case.generated, annotation
-        videos[case.split, REAL, case.clip, 0] = case.real, None
-        videos[case.split, IMAGE, case.clip, 0] = Video(case.image) if case.image else None, None
-    for (split, method, name, sample), (video, annotation) in videos.items():
-        if video and (clip := video.clip).pixels is None:
-            scene = file_digest(video.scene) if isinstance(video.scene, Path) else None
-            yield Media(
-                split,
-                method,
-                name,
-                clip.path,
-                clip.digest,
-                clip.stored.fps,
-                clip.window,
-                annotation,
-                sample,
-                scene,
+
+    def of(case: Case, method: str, clip: Clip, geometry: ClipGeometry | None = None) -> Media:
+        media = Media(case.split, method, case.clip, clip.path, clip.digest, clip.stored.fps, clip.window)
+        if geometry is None or not isinstance(geometry.source, Path):
+            return media
+        return replace(media, scene_digest=geometry.digest, conventions=str(geometry.conventions))
+
+    has_paths = any(AGAINST_REQUEST in recipe.features for recipe in plan.recipes.values())
+    for case in plan.cases:
+        if case.video.pixels is None:
+            yield replace(
+                of(case, case.method, case.video, case.geometry),
+                sample=case.sample,
+                annotation=case.scenes["annotation"].key if "annotation" in case.scenes else None,
+                paths=store.key(AGAINST_REQUEST, case) if has_paths else None,
             )
+    for case in {(case.split, case.clip): case for case in plan.cases}.values():
+        if case.real and case.real.clip.pixels is None:
+            yield of(case, REAL, case.real.clip, plan.layout.labels.get(case.real))
+        if case.image and case.image.pixels is None:
+            yield of(case, IMAGE, case.image)

@@ -23,11 +23,14 @@ from worldreel.benchmark.tables.render import refresh_tables
 from worldreel.benchmark.workers.local import InProcess, Workers
 from worldreel.errors import InputError
 from worldreel.metrics.features import CONTENT
+from worldreel.metrics.flags import Flag
 from worldreel.metrics.recipe import Feature
 from worldreel.plumbing.progress import note
 from worldreel.plumbing.text import some
 
-_NO_VALUES = "no value, since the reference lacks the arrays that it reads, or the scenes have one frame"
+_NO_VALUES = (
+    "no clip has what it reads: the reference lacks arrays, scenes have one frame, or no path returns"
+)
 
 
 def score(
@@ -62,13 +65,15 @@ def measure(
     for text in plan.notes:
         note(text)
     features.find_weights(file for recipe in plan.recipes.values() for file in recipe.weights)
-    if plan.annotation:
-        plan = replace(plan, cases=annotate(plan.cases, plan.annotation, workers, features.on_disk))
+    annotated = annotate(plan.cases, plan.annotation, workers, features.on_disk)
+    plan = replace(plan, cases=annotated.cases)
     features.fill(_needs(plan), workers)
 
     blank = blank_samples(plan, features)
-    clips, (cells, rows) = clip_values(plan, features, blank), distances(plan, features)
+    clips, (cells, rows) = clip_values(plan, features, blank, annotated), distances(plan, features)
     run = describe_run(plan, features.weights, cells, blank, copied_clips(plan, features))
+    if not options.metrics:  # Most paths do not return, and then that column would be empty.
+        clips = clips[(clips["flag"] != Flag.NO_REVISIT).groupby(clips["metric"]).transform("any")]
     unscored = [
         metric.name
         for metric in plan.recipes
@@ -83,7 +88,7 @@ def measure(
     for text in findings:
         note(text)
     results = Results.of(run.but(notes=[*run.notes, *findings]), clips).without(unscored)
-    return Measured(results, rows, list(media_of(plan.cases)))
+    return Measured(results, rows, list(media_of(plan, features)))
 
 
 def _needs(plan: Plan) -> Iterator[tuple[Feature, Case]]:

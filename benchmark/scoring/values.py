@@ -7,6 +7,7 @@ from collections.abc import Collection
 import pandas as pd
 
 from worldreel.benchmark.results.aggregates import CLIP_COLUMNS
+from worldreel.benchmark.scoring.annotation import Annotated
 from worldreel.benchmark.scoring.cases import Case
 from worldreel.benchmark.scoring.features import FeatureStore
 from worldreel.benchmark.scoring.plan import Plan
@@ -47,7 +48,9 @@ def copied_clips(plan: Plan, store: FeatureStore) -> dict[str, dict[str, dict[st
     return {split: dict(by_method) for split, by_method in copies.items()}
 
 
-def clip_values(plan: Plan, store: FeatureStore, blank: Collection[_Sample]) -> pd.DataFrame:
+def clip_values(
+    plan: Plan, store: FeatureStore, blank: Collection[_Sample], annotated: Annotated
+) -> pd.DataFrame:
     rows, given = [], set()
     for metric, recipe, case in plan.applicable():
         if metric.kind != "frechet":
@@ -63,6 +66,7 @@ def clip_values(plan: Plan, store: FeatureStore, blank: Collection[_Sample]) -> 
                 value if isinstance(value, ClipValue) else ClipValue(float(value)),
                 _sample(case) in blank,
             )
+            value = ClipValue(flags=(Flag.REAL_UNSOLVED,)) if annotated.excuses(recipe, case) else value
             rows.append(
                 (case.method, case.split, case.clip, metric.name, value.value, case.sample, value.remark)
             )

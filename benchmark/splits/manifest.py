@@ -37,6 +37,7 @@ class Entry:
     window: Window | None = None
     prompt: str = ""
     motion: Motion | None = None
+    cameras: Path | None = None  # The requested path. In the file, it is relative to the manifest.
 
 
 @dataclass(frozen=True)
@@ -63,15 +64,21 @@ def read_manifest(path: Path) -> Split:
             if clip in clips:
                 raise InputError(f"{row.place}: clip {clip!r} is listed twice; keep one row")
             video = unescape(row.inner_path("video")) if row.text("video") else None
-            clips[clip] = Entry(video, _window(row), unescape(row.text("prompt")), _motion(row))
+            cameras = (
+                path.parent / unescape(row.text("cameras")).replace("\\", "/")
+                if row.text("cameras")
+                else None
+            )
+            clips[clip] = Entry(video, _window(row), unescape(row.text("prompt")), _motion(row), cameras)
     faults.raise_if_any()
     if not clips:
         raise InputError(f"{path}: lists no clips")
     return Split(path.stem, dict(sorted(clips.items())))
 
 
-def manifest_text(split: Split) -> str:
-    rows = [_cells(clip, entry) for clip, entry in sorted(split.clips.items())]
+def manifest_text(split: Split, folder: Path = Path()) -> str:
+    """Return the text of a manifest that is to lie in `folder`."""
+    rows = [_cells(clip, entry, folder) for clip, entry in sorted(split.clips.items())]
     return to_csv(pd.DataFrame(rows).convert_dtypes())
 
 
@@ -92,7 +99,7 @@ def _motion(row: Row) -> Motion | None:
     return Motion(row.number("camera_motion"), objects, row.text("motion_formula"))
 
 
-def _cells(clip: str, entry: Entry) -> dict[str, object]:
+def _cells(clip: str, entry: Entry, folder: Path) -> dict[str, object]:
     cells: dict[str, object] = {"clip": clip, "video": entry.video}
     if window := entry.window:
         crop = {f"crop_{name}": value for name, value in asdict(window.crop).items()}
@@ -104,4 +111,6 @@ def _cells(clip: str, entry: Entry) -> dict[str, object]:
             "object_motion": motion.objects,
             "motion_formula": motion.formula,
         }
+    if entry.cameras:
+        cells["cameras"] = entry.cameras.relative_to(folder, walk_up=True).as_posix()
     return cells | {"prompt": entry.prompt}

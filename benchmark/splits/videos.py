@@ -8,14 +8,14 @@ from worldreel.benchmark.splits.motion import nearest_point_motion
 from worldreel.benchmark.splits.selection import Selection, SplitRequest, select
 from worldreel.data.sets.videos import Geometry, VideoShot
 from worldreel.errors import Faults
-from worldreel.media.folders import find_clips
+from worldreel.formats.videos import find_videos
 from worldreel.scene import geometry_frames
 
 
 def split_videos(folder: Path, geometry: Geometry, request: SplitRequest) -> Selection:
     """Every video is a candidate: the hash that holds clips out does not apply to a user's own."""
     faults = Faults()
-    shots = {clip: VideoShot(clip, path, geometry) for clip, path in find_clips(folder, faults).items()}
+    shots = {clip: VideoShot(clip, path, geometry) for clip, path in find_videos(folder, faults).items()}
     faults.raise_if_any()
 
     def measure(shot: VideoShot) -> Entry:

@@ -22,7 +22,7 @@ from worldreel.plumbing.text import some
 FEATURE_TOLERANCE = 0.05  # Room for another device and another decoder.
 _ROUNDING = 1e-6
 _MOST_DIMENSIONS = 4096
-_ONLY_WITH_SCENES = {"labels", "geometry frames"}
+_ONLY_WITH_SCENES = {"labels", "label frames", "geometry frames"}
 _CELL = ["method", "split", "metric"]
 
 

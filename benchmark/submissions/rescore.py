@@ -22,7 +22,8 @@ from worldreel.benchmark.splits.manifest import Entry, Split
 from worldreel.benchmark.submissions.audit import FEATURE_TOLERANCE, feature_gap
 from worldreel.benchmark.workers.local import InProcess
 from worldreel.errors import Faults, InputError
-from worldreel.media.folders import find_clips, find_images
+from worldreel.formats.videos import find_videos
+from worldreel.media.folders import find_images
 from worldreel.media.format import Format
 from worldreel.media.samples import match_samples
 from worldreel.metrics.plugins import Plugins
@@ -36,6 +37,7 @@ class Rescoring:
     videos: Path  # One folder for each method.
     reference: Path | None = None  # Without these two, the leaderboard's own are used.
     images: Path | None = None
+    cameras: Path | None = None
     clips: int = 5
     weights: Path | None = None
     annotator: str | None = None
@@ -48,7 +50,9 @@ def rescore(folder: Path, submitted: Results, how: Rescoring, media: list[Media]
     run = submitted.run
     clips = sorted({clip for split in run.splits.values() for clip in split.clips})
     chosen = random.Random(how.seed).sample(clips, min(how.clips, len(clips)))
-    reference = _shared(how.reference, find_clips, [video for video in media if video.method == REAL], chosen)
+    reference = _shared(
+        how.reference, find_videos, [video for video in media if video.method == REAL], chosen
+    )
     images = _shared(how.images, find_images, [video for video in media if video.method == IMAGE], chosen)
     compared, faults = 0, list[str]()
     for method in submitted.methods:
@@ -63,6 +67,8 @@ def rescore(folder: Path, submitted: Results, how: Rescoring, media: list[Media]
             annotator=how.annotator,
             fit=Format.parse(reading.fit) if reading.fit else None,
             spread=reading.spread,
+            cameras=how.cameras,
+            conventions=reading.conventions,
             fps=reading.fps,
             reference_fps=reading.reference_fps,
         )
@@ -94,11 +100,11 @@ def _shared(
         faults.raise_if_any()
         return {clip: Video.open(found[clip]) for clip in chosen}
     opened = {video.clip: video.open() for video in media if video.clip in chosen}
-    return {name: Video(clip, Video.open(clip.path).scene) for name, clip in opened.items() if clip}
+    return {name: Video(clip) for name, clip in opened.items() if clip}
 
 
 def _samples(folder: Path, clips: Collection[str], chosen: Collection[str]) -> dict[str, dict[int, Video]]:
-    samples, _ = match_samples(find_clips(folder, faults := Faults()), set(clips))
+    samples, _ = match_samples(find_videos(folder, faults := Faults()), set(clips))
     faults.raise_if_any()
     Faults(f"{folder}: no video for clip {clip!r}" for clip in chosen if clip not in samples).raise_if_any()
     return {clip: {sample: Video.open(path) for sample, path in samples[clip].items()} for clip in chosen}

@@ -3,12 +3,20 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from worldreel.benchmark.splits.export import export_splits, find_sources, merged_entries, source_format
+from worldreel.benchmark.splits.export import (
+    declared_for_export,
+    export_splits,
+    find_sources,
+    labels_of,
+    merged_entries,
+    source_format,
+)
 from worldreel.benchmark.splits.manifest import Split, read_manifest
 from worldreel.benchmark.splits.selection import Selection, SplitRequest
 from worldreel.benchmark.suites.suite import Suite
 from worldreel.data.procedural.render import VERSION
 from worldreel.errors import InputError
+from worldreel.formats.reading import geometry_digest
 from worldreel.media.clip import Clip
 from worldreel.plumbing.files import atomic_folder, digest, folder_digest
 
@@ -18,10 +26,15 @@ class Data:
     folder: Path
     splits: list[Split]
     sources: dict[str, str]  # By clip, a digest of what it was cut or rendered from, alike on all machines.
+    labels: dict[str, str]  # By clip, a digest of the geometry beside it.
 
     @property
     def prompts(self) -> dict[str, str]:
         return {clip: entry.prompt for split in self.splits for clip, entry in split.clips.items()}
+
+    @property
+    def cameras(self) -> dict[str, Path | None]:
+        return {clip: entry.cameras for split in self.splits for clip, entry in split.clips.items()}
 
     @property
     def manifests(self) -> list[Path]:
@@ -78,16 +91,20 @@ def describe_data(suite: Suite, out: Path) -> Data:
     splits = [read_manifest(path) for path in manifests_of(suite, out)]
     entries = merged_entries(splits)
     found = find_sources(entries, suite.settings.splits.root)
-    sources = {}
+    sources, labels, declared = {}, {}, declared_for_export(suite.settings.splits.conventions)
     for clip, source in found.items():
         if not (format := source_format(entries[clip], source)).is_like(suite.format):
             raise InputError(
                 f"{suite.source}: format: the split's clip {clip!r} is {format}, not {suite.format}"
             )
         pixels = source.pixel_key if isinstance(source, Clip) else (VERSION, source)
-        sources[clip] = digest(pixels, str(suite.format), entries[clip].prompt)
-    key = digest(sources, {split.name: list(split.clips) for split in splits})
-    data = Data(out / "data" / key[:12], splits, sources)
+        path = entries[clip].cameras
+        request = [geometry_digest(path, declared["cameras"]), str(declared["cameras"])] if path else []
+        sources[clip] = digest(pixels, str(suite.format), entries[clip].prompt, *request)
+        if geometry := labels_of(source, declared["reference"]):
+            labels[clip] = geometry.key(geometry.frames)
+    key = digest(sources, {split.name: list(split.clips) for split in splits}, *filter(None, [labels]))
+    data = Data(out / "data" / key[:12], splits, sources, labels)
     # A procedural scene's caption is known only after the export.
     return replace(data, splits=list(map(read_manifest, data.manifests))) if data.is_exported else data
 
@@ -102,5 +119,12 @@ def prepare_data(suite: Suite, out: Path) -> Data:
     if data.is_exported:
         return data
     return replace(
-        data, splits=export_splits(manifests, data.folder, suite.settings.splits.root, resume=True)
+        data,
+        splits=export_splits(
+            manifests,
+            data.folder,
+            suite.settings.splits.root,
+            resume=True,
+            conventions=suite.settings.splits.conventions,
+        ),
     )

@@ -17,6 +17,7 @@ from worldreel.benchmark.suites.suite import Suite
 from worldreel.benchmark.suites.working_folder import WorkingFolder
 from worldreel.benchmark.workers.local import Workers, resident
 from worldreel.errors import Faults, InputError, RunError, raise_if_disk_full
+from worldreel.formats.requested_paths import read_requested_path
 from worldreel.media.format import Format
 from worldreel.media.images import read_image
 from worldreel.plumbing.files import arrays_digest, atomic_folder, digest, seed_from, write_text
@@ -38,6 +39,7 @@ class Task:
     prompt: str
     image: Path
     reference: Path
+    cameras: Path | None
     stored: Path
     log: Path
 
@@ -71,7 +73,7 @@ def plan_work(name: str, method: Method, data: Data, suite: Suite, out: Path) ->
     key = digest(key, folder.digest()) if folder else key
     renewals = out / "generations" / f"renewals-{key[:24]}.txt"
     key = digest(key, renewals.read_text(encoding="utf-8")) if renewals.exists() else key
-    tasks, faults, prompts = [], Faults(), data.prompts
+    tasks, faults, prompts, cameras = [], Faults(), data.prompts, data.cameras
     for clip, seeds in sorted(method.samples(prompts.keys()).items()):
         for sample, seed in seeds.items():
             file = clip if seeds.keys() == {0} else f"{clip}-{sample}"
@@ -81,9 +83,12 @@ def plan_work(name: str, method: Method, data: Data, suite: Suite, out: Path) ->
                 )
             with faults.collect():
                 clip_seed = seed_from(clip, seed)
-                stored = digest(key, data.sources[clip], clip_seed, method.clip_content(clip, sample))
+                labels = [data.labels[clip]] if method.is_control and clip in data.labels else []
+                stored = digest(
+                    key, data.sources[clip], clip_seed, method.clip_content(clip, sample), *labels
+                )
                 places = out / "generations" / stored[:2] / stored[:24], out / "logs" / name / f"{file}.log"
-                inputs = prompts[clip], data.image(clip), data.reference(clip)
+                inputs = prompts[clip], data.image(clip), data.reference(clip), cameras[clip]
                 tasks.append(Task(file, clip, sample, clip_seed, *inputs, *places))
     faults.raise_if_any()
     return Work(name, method, key, suite.format, tasks, folder, renewals)
@@ -104,6 +109,7 @@ def _generated(
             clip=task.clip,
             sample=task.sample,
             log=task.log,
+            cameras=read_requested_path(task.cameras, format.frames, format.size) if task.cameras else None,
         )
         for task in batch
     ]

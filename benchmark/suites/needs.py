@@ -2,10 +2,10 @@
 
 import shutil
 
-from worldreel.annotators.choose import annotator_named
 from worldreel.baselines.method import Need
 from worldreel.benchmark.scoring.features import metric_weights
 from worldreel.benchmark.scoring.plan import chosen_recipes
+from worldreel.benchmark.splits.manifest import read_manifest
 from worldreel.benchmark.suites.suite import Suite
 from worldreel.errors import Faults, InputError
 from worldreel.metrics.recipe import Recipe
@@ -19,13 +19,20 @@ def _recipes(suite: Suite) -> list[Recipe]:
 def _annotator(suite: Suite) -> list[Need]:
     """An outside model may or may not write scenes. Its need of an annotator shows when it is scored."""
     makes_scenes = any(method.makes_scenes for method in suite.methods.values())
-    if not (makes_scenes and any("annotation" in recipe.inputs for recipe in _recipes(suite))):
+    inputs = {name for recipe in _recipes(suite) for name in recipe.inputs}
+    has_cameras = any(
+        entry.cameras
+        for path in suite.settings.splits.manifests
+        if path.exists()
+        for entry in read_manifest(path).clips.values()
+    )
+    if not ((makes_scenes and "annotation" in inputs) or (has_cameras and "solution" in inputs)):
         return []
     name = suite.settings.annotator or suite.score_options.protocol.default_annotator
     try:
         return [
             Need(
-                f"{(suite.plugins.annotator_named(name) or annotator_named(name)).identity}: the annotator",
+                f"{suite.plugins.annotator_named(name).identity}: the annotator",
                 True,
             )
         ]

@@ -1,7 +1,9 @@
 """`worldreel run` as a function."""
 
+import re
 from collections import defaultdict
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,7 +16,7 @@ from worldreel.benchmark.results.records import SOURCE, Run
 from worldreel.benchmark.results.storage import COSTS
 from worldreel.benchmark.scoring.inputs import Inputs, SplitInputs
 from worldreel.benchmark.scoring.score import measure
-from worldreel.benchmark.scoring.videos import Video, open_all
+from worldreel.benchmark.scoring.videos import Video
 from worldreel.benchmark.suites.data import Data, prepare_data
 from worldreel.benchmark.suites.generation import (
     Task,
@@ -29,12 +31,15 @@ from worldreel.benchmark.suites.suite import Suite
 from worldreel.benchmark.suites.training import trained_model
 from worldreel.benchmark.tables.render import save_tables
 from worldreel.benchmark.workers.local import InProcess, Workers
-from worldreel.errors import Faults, RunError
+from worldreel.errors import Faults, InputError, RunError
+from worldreel.formats.conventions import UNDECLARED, Conventions
 from worldreel.plumbing.csv_files import to_csv
 from worldreel.plumbing.files import digest
+from worldreel.plumbing.parallel import open_all
 from worldreel.plumbing.progress import note
 
 _LISTED = 10
+_READ = Conventions(correct="as-is")  # Of scenes that are ours, or were read as their user declared.
 
 
 @dataclass(frozen=True)
@@ -62,7 +67,8 @@ def run_suite(suite: Suite, out: Path, workers: Workers | None = None) -> SuiteO
             note(line)
         if len(failures) > _LISTED:
             note(f"{len(failures) - _LISTED} more clips failed; their logs are in {out / 'logs'}.")
-        measured = measure(_inputs(data, made), suite.score_options, workers)
+        with _in_a_suites_words():
+            measured = measure(_inputs(suite, data, made), suite.score_options, workers)
         costs = [
             {"method": method, "clip": task.clip, "sample": task.sample, **task.cost}
             for method, tasks in made.items()
@@ -72,6 +78,16 @@ def run_suite(suite: Suite, out: Path, workers: Workers | None = None) -> SuiteO
         store(replace(measured, results=results), out, {COSTS: to_csv(pd.DataFrame(costs))}, join=False)
         save_tables(results, out, skip_edited=True)
     return SuiteOutcome(results, failures)
+
+
+@contextmanager
+def _in_a_suites_words() -> Iterator[None]:
+    """Turn the option that an error suggests into the method's key."""
+    try:
+        yield
+    except InputError as error:
+        option, key = r"--conventions (?:[^:\s]+:)?([\w,=.-]*\w)", r'conventions = "\1" to its table'
+        raise InputError(*(re.sub(option, key, fault) for fault in error.faults)) from error
 
 
 def _plan(suite: Suite, data: Data, out: Path) -> list[Work]:
@@ -84,7 +100,7 @@ def _plan(suite: Suite, data: Data, out: Path) -> list[Work]:
     return [works[name] for name in suite.methods]
 
 
-def _inputs(data: Data, made: dict[str, list[Task]]) -> Inputs:
+def _inputs(suite: Suite, data: Data, made: dict[str, list[Task]]) -> Inputs:
     """Hand the generated clips and their real ones to scoring."""
     tasks = [task for tasks in made.values() for task in tasks]
     if not tasks:
@@ -99,9 +115,17 @@ def _inputs(data: Data, made: dict[str, list[Task]]) -> Inputs:
             for task in (task for task in of_method if task.clip in split.clips):
                 video = opened[task.video]
                 methods[method][task.clip][task.sample] = replace(
-                    video, clip=replace(video.clip, name=task.name)
+                    video,
+                    clip=replace(video.clip, name=task.name),
+                    conventions=_READ if suite.methods[method].is_believed else UNDECLARED,
                 )
-        if not (real := {task.clip: opened[task.reference] for task in tasks if task.clip in split.clips}):
+        if not (
+            real := {
+                task.clip: replace(opened[task.reference], conventions=_READ)
+                for task in tasks
+                if task.clip in split.clips
+            }
+        ):
             raise RunError(f"no clip of the split {split.name!r} could be generated")
         splits.append(SplitInputs(split, methods, real))
     return Inputs(splits)
@@ -116,7 +140,13 @@ def _with_suite(run: Run, suite: Suite, data: Data) -> Run:
         splits[split.name] = record.but(
             methods={name: record.methods.get(name, "") for name in suite.methods},
             failed=record.failed | absent,
-            digests=record.digests | {SOURCE: digest([data.sources[clip] for clip in split.clips])},
+            digests=record.digests
+            | {
+                SOURCE: digest(
+                    [data.sources[clip] for clip in split.clips],
+                    *filter(None, map(data.labels.get, split.clips)),
+                )
+            },
         )
     return run.but(
         splits=splits,

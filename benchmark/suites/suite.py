@@ -30,6 +30,7 @@ class Splits(Settings):
     manifests: list[LocalPath] = []
     size: Annotated[PositiveInt, Field(le=MAX_CLIPS)] = 500
     seed: NonNegativeInt = 0
+    conventions: list[str] = []  # Of the geometry beside the real clips, and of the requested paths.
     only: Literal["general", "complex"] | None = None
 
     @model_validator(mode="after")

@@ -14,8 +14,11 @@ _NEEDS: dict[Input, str] = {
     "reference": "real clips",
     "image": "input images",
     "prompt": "prompts",
+    "cameras": "requested paths",
     "scene": "the method's scenes",
+    "labelled_scene": "the method's scenes",
     "annotation": "an annotator",
+    "solution": "an annotator",
     "labels": "the real clips' labels",
 }
 

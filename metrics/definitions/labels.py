@@ -13,7 +13,7 @@ POSITION = 120
 _LABELLED = Feature(
     "against-labels",
     f"{EXTRACTORS}.geometry:AgainstLabels",
-    also=("scene", "labels"),
+    also=("labelled_scene", "labels"),
     needs_pixels=False,
     version=2,
 )

@@ -13,11 +13,12 @@ from worldreel.metrics.features import as_arrays
 from worldreel.metrics.flags import Flag
 from worldreel.metrics.geometry.agreement import Agreement, Evidence
 from worldreel.metrics.geometry.depth import resize_maps
-from worldreel.metrics.geometry.scores import has_full_cameras, mean_of
+from worldreel.metrics.geometry.scores import flagged, has_full_cameras, is_cropped, mean_of
 from worldreel.metrics.motion import moving_pixels
 from worldreel.metrics.recipe import SceneSource
 from worldreel.plumbing.files import Arrays
 from worldreel.scene.cameras import is_valid_depth
+from worldreel.scene.cutting import covered_crop
 
 _PATCH = np.ones((7, 7), np.uint8)
 _MIN_CONTRAST = 4  # Grey levels within a patch. With less, as in a clear sky, flow is a guess.
@@ -26,7 +27,9 @@ _UNKNOWN_SHARE = 0.01  # Of the depth. More than this is flagged.
 
 class AgainstVideo:
     def __init__(self, clip: Clip, scene: SceneSource) -> None:
-        self.scene, self.size = scene.load(), working_size(clip.format.size)
+        self.scene = scene.load()
+        self.covered = covered_crop(self.scene.coverage, clip.format.size)
+        self.size = working_size((self.covered.height, self.covered.width))
         self.agreement = Agreement(self.scene) if has_full_cameras(self.scene) else None
         self.errors: dict[str, list[float]] = defaultdict(list)
         self.number, self.row = -1, -1  # Of the latest frame, and of the latest one that the scene has.
@@ -44,7 +47,7 @@ class AgainstVideo:
         follows_key = row >= 0 and self.number == scene.frames[row] + 1 and scene.scene_flow is not None
         if not (is_key or follows_key):
             return
-        grey = to_grey(frame, self.size)
+        grey = to_grey(frame[self.covered.slices], self.size)
         if row >= 0:
             evidence, flow = self._evidence(self.keyframe, grey)
             if follows_key:
@@ -77,9 +80,5 @@ class AgainstVideo:
     def finish(self) -> Arrays:
         is_partial = self.agreement and is_valid_depth(self.agreement.depth).mean() < 1 - _UNKNOWN_SHARE
         scores = {name: mean_of(errors, Flag.NO_FLOW) for name, errors in self.errors.items()}
-        if is_partial:
-            scores = {
-                name: score._replace(flags=(*score.flags, Flag.UNKNOWN_DEPTH))
-                for name, score in scores.items()
-            }
-        return as_arrays(scores)
+        scores = flagged(scores, Flag.UNKNOWN_DEPTH, scores) if is_partial else scores
+        return as_arrays(flagged(scores, Flag.PART_OF_FRAME, scores) if is_cropped(self.scene) else scores)

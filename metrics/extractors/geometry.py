@@ -1,5 +1,7 @@
 """Geometry scores that read scenes and no pixels."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from worldreel.annotators.base import Unsolved
@@ -8,6 +10,8 @@ from worldreel.metrics.features import as_arrays
 from worldreel.metrics.flags import Flag
 from worldreel.metrics.geometry.scores import (
     Scores,
+    flagged,
+    is_cropped,
     label_scores,
     metrics_against_reference,
     path_scores,
@@ -17,6 +21,7 @@ from worldreel.metrics.geometry.scores import (
 from worldreel.metrics.recipe import SceneSource
 from worldreel.plumbing.files import Arrays
 from worldreel.scene import Scene
+from worldreel.scene.cutting import on_common_part
 
 _IN_LENGTHS = {"ate", "rte", "label_ate", "label_rte"}
 
@@ -33,12 +38,12 @@ class SceneScores:
         return as_arrays(self.scores)
 
 
-def _with_units(scores: Scores, reference: Scene) -> Scores:
-    """Flag the lengths that cannot be given in median depths."""
-    names = scores.keys() & _IN_LENGTHS if reference.depth is None else ()
-    return scores | {
-        name: scores[name]._replace(flags=(*scores[name].flags, Flag.REFERENCE_UNITS)) for name in names
-    }
+def _compared(score: Callable[[Scene, Scene], Scores], predicted: Scene, reference: Scene) -> Scores:
+    """Score on the part of the frame that both cover, and flag what a reader must know of the values."""
+    scores = score(*on_common_part(predicted, reference))
+    if reference.depth is None:
+        scores = flagged(scores, Flag.REFERENCE_UNITS, _IN_LENGTHS)
+    return flagged(scores, Flag.PART_OF_FRAME, scores) if is_cropped(predicted) else scores
 
 
 class PathSize(SceneScores):
@@ -54,10 +59,9 @@ class AgainstAnnotation(SceneScores):
         except Unsolved as reason:
             self.scores = without_values(metrics_against_reference(predicted), Flag.UNSOLVED, str(reason))
         else:
-            self.scores = _with_units(reference_scores(predicted, reference), reference)
+            self.scores = _compared(reference_scores, predicted, reference)
 
 
 class AgainstLabels(SceneScores):
-    def __init__(self, clip: Clip, scene: SceneSource, labels: SceneSource) -> None:
-        truth = labels.load()
-        self.scores = _with_units(label_scores(scene.load(), truth), truth)
+    def __init__(self, clip: Clip, labelled_scene: SceneSource, labels: SceneSource) -> None:
+        self.scores = _compared(label_scores, labelled_scene.load(), labels.load())

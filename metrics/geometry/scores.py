@@ -3,7 +3,7 @@
 A score that the scenes lack the parts for is absent. One that they leave undefined is NaN, with a flag.
 """
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 import numpy as np
 
@@ -18,13 +18,25 @@ Scores = dict[str, ClipValue]
 
 _DEPTH_METRICS = ("depth_log_rmse", "depth_delta1", "depth_abs_rel")
 _POSE_METRICS = ("ate", "rte", "rre")
-_STILL = 0.003  # Median depths. A camera that stays this near one place shows no parallax.
+_WHOLE_FRAME = 0.9
 _PREDICTED_FLAGS = {"still": Flag.STILL_PREDICTED, "straight": Flag.STRAIGHT_PREDICTED}
 _REFERENCE_FLAGS = {"still": Flag.STILL_REFERENCE, "straight": Flag.STRAIGHT_REFERENCE}
 
 
 def without_values(names: Iterable[str], flag: Flag, reason: str = "") -> Scores:
     return dict.fromkeys(names, ClipValue(flags=(flag,), reason=reason))
+
+
+def flagged(scores: Scores, flag: Flag, names: Container[str]) -> Scores:
+    return {
+        name: score._replace(flags=(*score.flags, flag)) if name in names else score
+        for name, score in scores.items()
+    }
+
+
+def is_cropped(scene: Scene) -> bool:
+    """Whether its maps leave out more than a margin of the frame."""
+    return scene.coverage is not None and (scene.coverage[2:] - scene.coverage[:2]).prod() < _WHOLE_FRAME
 
 
 def mean_of(values: Iterable[float], flag_for_none: Flag) -> ClipValue:
@@ -100,8 +112,7 @@ def _path_errors(predicted: Scene, reference: Scene, depth: DepthErrors | None) 
     unit = (
         1.0 if reference.depth is None else depth.reference_median if depth else median_depth(reference.depth)
     )
-    jitter = _STILL * unit if reference.depth is not None and unit > 0 else 1.5 * trajectory.jitter_of(theirs)
-    shape = trajectory.path_shape(theirs, jitter)
+    shape = trajectory.measured_shape(theirs, np.nan if reference.depth is None else unit)
     if np.isnan(unit) and shape != "still":
         in_lengths = sorted({"ate", "rte", "ate_anchored"} & set(metrics_against_reference(predicted)))
         rotation = ClipValue(trajectory.pose_errors(ours, theirs)["rre"])

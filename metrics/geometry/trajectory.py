@@ -10,6 +10,8 @@ from scipy.spatial.transform import Rotation
 from worldreel.scene.cameras import from_first_camera, pose_matrix
 
 _ROUNDING = 1e-6  # Of a path's distance from the origin: what float32 leaves of a still camera.
+_STILL = 0.003  # Median depths. A camera that stays this near one place shows no parallax.
+_JITTERS = 1.3  # So does one that stays within this many times its noise.
 _FEWEST_FOR_JITTER = 8
 _STRAIGHT = 1e-3  # A path this much thinner than it is long fixes no rotation about itself.
 
@@ -23,7 +25,12 @@ def path_shape(poses: np.ndarray, jitter: float = 0) -> Literal["still", "straig
     return "straight" if extent[1] <= _STRAIGHT * extent[0] else "curved"
 
 
-def jitter_of(poses: np.ndarray) -> float:
+def measured_shape(poses: np.ndarray, median_depth: float = np.nan) -> Literal["still", "straight", "curved"]:
+    """Return the shape of a path that may jitter. Without depth, its own noise is the yardstick."""
+    return path_shape(poses, _STILL * median_depth if median_depth > 0 else _JITTERS * _jitter_of(poses))
+
+
+def _jitter_of(poses: np.ndarray) -> float:
     """Return the size of the path's noise: what a camera that goes somewhere would not show."""
     if len(poses) < _FEWEST_FOR_JITTER:
         return 0

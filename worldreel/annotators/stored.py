@@ -1,23 +1,42 @@
-"""Annotations that are already written: ViPE's output, or scene files named after the clips."""
+"""Annotations that are already written, in any format, and named after the clips."""
 
-import unicodedata
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
-import numpy as np
-
+from worldreel.annotators.base import Unsolved
 from worldreel.errors import InputError
-from worldreel.formats.vipe import read_vipe, vipe_files, vipe_frames, vipe_names
+from worldreel.formats.clip_geometry import ClipGeometry
+from worldreel.formats.conventions import UNDECLARED, Conventions
+from worldreel.formats.finding import find_geometry, geometry_names, is_geometry_folder
+from worldreel.formats.reading import geometry_digest
+from worldreel.formats.vipe import vipe_files, vipe_names
 from worldreel.media.clip import Clip
 from worldreel.media.folders import clip_id
-from worldreel.media.format import Crop, Window
-from worldreel.plumbing.files import digest, file_digest, is_litter
+from worldreel.plumbing.csv_files import unescape
+from worldreel.plumbing.csv_rows import read_rows
+from worldreel.plumbing.files import digest, is_litter
+from worldreel.plumbing.text import some
 from worldreel.scene import Scene
-from worldreel.scene.cameras import crop_intrinsics, from_first_camera, transform
+from worldreel.scene.cutting import in_first_camera
 
+INDEX = "annotations.csv"  # What `worldreel annotate` writes beside the scenes.
+INDEX_COLUMNS = ("method", "clip", "solved", "reason")
 _VIPE_FOLDERS = {path.parent.name for path in vipe_files(Path(), "")}
+
+
+def read_index(folder: Path) -> dict[tuple[str, str], str | None]:
+    """Return, by method and clip, why it is unsolved, or None if it is solved."""
+    rows = read_rows(folder / INDEX, INDEX_COLUMNS) if (folder / INDEX).exists() else []
+    return {
+        (unescape(row.text("method")), unescape(row.text("clip"))): (
+            None
+            if row.text("solved").lower() in ("true", "1")
+            else row.text("reason") or "no reason is given"
+        )
+        for row in rows
+    }
 
 
 @dataclass(frozen=True)
@@ -25,109 +44,70 @@ class StoredAnnotator:
     """The files describe a clip as it is on disk. They are cut to its window here."""
 
     folder: Path
+    conventions: Conventions = UNDECLARED
     subfolders: tuple[str, ...] = ()  # Where to look first.
+    index: Mapping[tuple[str, str], str | None] = field(default_factory=dict)
 
-    def within(self, method: str, split: str) -> Self:
-        """Return the annotator of one method's clips in one split."""
-        return replace(self, subfolders=(f"{method}/{split}", method))
+    def within(self, *subfolders: str) -> Self:
+        return replace(self, subfolders=subfolders)
 
     def digests(self) -> dict[str, str]:
         """Return a digest of each subfolder's annotations, and under "" one of those that all share."""
-        found = {"": _digest(self.folder, [self.folder])}
-        for child in filter(Path.is_dir, sorted(self.folder.iterdir())):
-            if not is_litter(child) and not (child.name in _VIPE_FOLDERS and vipe_names(self.folder)):
-                found[clip_id(child.name)] = _digest(child, [child, *filter(Path.is_dir, child.iterdir())])
-        return {name: content for name, content in found.items() if content}
+        found = {"": self._digests_in(self.folder)}
+        for child in filter(self._is_subfolder, sorted(self.folder.iterdir())):
+            splits = [
+                self._digests_in(split) for split in sorted(child.iterdir()) if self._is_subfolder(split)
+            ]
+            found[clip_id(child.name)] = self._digests_in(child) + [
+                item for split in splits for item in split
+            ]
+        return {name: digest(content) for name, content in found.items() if content}
 
     @property
     def identity(self) -> str:
-        return "stored 2"
+        declared = replace(self.conventions, correct=None)
+        return "stored 2" + f", read as {declared}" * bool(str(declared))
 
     def key(self, clip: Clip) -> str:
-        folder, name, is_vipe = self._locate(clip)
-        files = vipe_files(folder, name) if is_vipe else [folder / f"{name}.npz"]
-        try:
-            return digest(clip.pixel_key, [file_digest(file) if file.exists() else None for file in files])
-        except OSError as error:
-            raise InputError(f"{error.filename}: {error.strerror}") from error
+        return digest(clip.pixel_key, self.why_unsolved(clip) or self.geometry_of(clip).digest)
 
-    def annotate(self, clip: Clip, frames: Sequence[int]) -> Scene:
-        folder, name, is_vipe = self._locate(clip)
-        wanted = [clip.window.source_frame(frame) for frame in frames] if clip.window else list(frames)
-        if is_vipe:
-            _check_frames(vipe_files(folder, name).pose, vipe_frames(folder, name), wanted, clip)
-            scene = read_vipe(folder, name, wanted)
-        else:
-            scene = Scene.load(folder / f"{name}.npz")
-            _check_frames(folder / f"{name}.npz", scene.frames, wanted, clip)
-            scene = _from_first_camera(scene.on_frames(wanted))
-        if clip.window:
-            scene = _through(scene, clip.window, clip.stored.size)
-        return replace(scene, frames=np.asarray(frames))
+    def annotate(
+        self, clip: Clip, frames: Sequence[int], *, focal: float | None = None, maps: bool = True
+    ) -> Scene:
+        if reason := self.why_unsolved(clip):
+            raise Unsolved(reason)
+        geometry = self.geometry_of(clip)
+        if lacking := sorted(set(frames) - set(geometry.frames)):
+            raise InputError(
+                f"{geometry.place}: lacks frame {some(lacking)} of {clip.path}; "
+                "annotate every frame of the clip"
+            )
+        return in_first_camera(geometry.load(frames))
 
-    def _locate(self, clip: Clip) -> tuple[Path, str, bool]:
-        """The folder and name of the clip's annotation, and whether ViPE wrote it."""
+    def geometry_of(self, clip: Clip) -> ClipGeometry:
         beside = clip.path.absolute().parent
-        names = dict.fromkeys(unicodedata.normalize(form, clip.name) for form in ("NFC", "NFD"))
         for folder in *(self.folder / name for name in (*self.subfolders, beside.name)), self.folder:
-            # A scene file beside the video is the method's own claim, and no reference unless named as one.
-            is_claim = folder != self.folder and folder.resolve() == beside.resolve()
-            for name in clip.name, *names:
-                if vipe_files(folder, name).pose.exists():
-                    return folder, name, True
-                if (folder / f"{name}.npz").exists() and not is_claim:
-                    return folder, name, False
+            found = find_geometry(folder, clip.name)
+            # A file beside the video is the method's own claim, and no reference unless named as one.
+            if found and (folder == self.folder or found.parent.resolve() != beside.resolve()):
+                return ClipGeometry(found, clip, self.conventions)
         raise InputError(
-            f"{clip.path}: has no annotation in {self.folder}; expected {clip.name}.npz or ViPE's "
-            f"pose/{clip.name}.npz, there or in a subfolder named after the method"
+            f"{clip.path}: has no annotation in {self.folder}; expected {clip.name}.npz, ViPE's "
+            f"pose/{clip.name}.npz or other geometry of that name, "
+            "there or in a subfolder named after the method"
         )
 
-
-def _digest(root: Path, folders: list[Path]) -> str | None:
-    files = [path for folder in folders for path in folder.glob("*.npz")]
-    files += [path for folder in folders for name in vipe_names(folder) for path in vipe_files(folder, name)]
-    content = {
-        path.relative_to(root).as_posix(): file_digest(path)
-        for path in files
-        if path.is_file() and not is_litter(path)
-    }
-    return digest(content) if content else None
-
-
-def _check_frames(source: Path, stored: np.ndarray, wanted: list[int], clip: Clip) -> None:
-    if stored[-1] >= clip.stored.frames:
-        raise InputError(
-            f"{source}: describes frame {stored[-1]}, but {clip.path} has {clip.stored.frames} frames; "
-            "it was made from another video"
+    def why_unsolved(self, clip: Clip) -> str | None:
+        keys = (
+            (method, clip_id(clip.name)) for method in (*self.subfolders, clip.path.absolute().parent.name)
         )
-    if len(missing := np.setdiff1d(wanted, stored)):
-        raise InputError(f"{source}: lacks frame {missing[0]} of {clip.path}; annotate the whole clip")
+        return next((self.index[key] for key in keys if key in self.index), None)
 
+    def _digests_in(self, folder: Path) -> list[tuple[str, str]]:
+        found = ((name, find_geometry(folder, name)) for name in sorted(geometry_names(folder)))
+        return [(name, geometry_digest(path, self.conventions)) for name, path in found if path]
 
-def _from_first_camera(scene: Scene) -> Scene:
-    if scene.camera_to_world is None:
-        return scene
-    move = np.linalg.inv(scene.camera_to_world[0])
-    return replace(
-        scene,
-        camera_to_world=from_first_camera(scene.camera_to_world),
-        points=None if scene.points is None else transform(move, scene.points),
-        scene_flow=None if scene.scene_flow is None else transform(move[:3, :3], scene.scene_flow),
-    )
-
-
-def _through(scene: Scene, window: Window, frame_size: tuple[int, int]) -> Scene:
-    if window.step != 1:  # Flow leads to the next stored frame, which the window may skip.
-        scene = replace(scene, scene_flow=None, optical_flow=None)
-    size = scene.size or frame_size
-    (top, bottom), (left, right) = (
-        (round(span.start * ours / theirs), round(span.stop * ours / theirs))
-        for span, ours, theirs in zip(window.crop.slices, size, frame_size, strict=True)
-    )
-    crop = Crop(top, left, bottom - top, right - left)
-    arrays = scene.arrays
-    for name in arrays.keys() - {"frames", "camera_to_world", "intrinsics"}:
-        arrays[name] = arrays[name][:, *crop.slices]
-    if "intrinsics" in arrays:
-        arrays["intrinsics"] = crop_intrinsics(arrays["intrinsics"], crop, (crop.height, crop.width))
-    return Scene(**arrays)
+    @staticmethod
+    def _is_subfolder(path: Path) -> bool:
+        is_vipes = path.name in _VIPE_FOLDERS and vipe_names(path.parent)
+        return path.is_dir() and not (is_litter(path) or is_vipes or is_geometry_folder(path))

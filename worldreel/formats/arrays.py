@@ -15,6 +15,7 @@ from worldreel.formats.conventions import Conventions
 from worldreel.formats.frame_archives import member_names
 from worldreel.formats.stored import SCENE_CONVENTIONS, WORLD_TO_CAMERA, Preprocessing, StoredGeometry
 from worldreel.formats.trajectories import FORMATS_BY_COLUMNS, from_table
+from worldreel.media.arrays import as_numpy
 from worldreel.plumbing.files import Arrays
 from worldreel.plumbing.npz import read_arrays
 from worldreel.scene import MAP_CHANNELS, Scene
@@ -120,11 +121,8 @@ def _recognise(names: Collection[str]) -> _ArrayFormat:
 
 
 def _as_numbers(source: str, value: Any) -> np.ndarray:
-    if hasattr(value, "detach"):  # A tensor, which may be on a GPU, or in a type that NumPy lacks.
-        value = value.detach().cpu()
-        value = value.float() if value.is_floating_point() and value.element_size() < 4 else value
     try:
-        array = np.asarray(value)
+        array = as_numpy(value)
     except (ValueError, TypeError, RuntimeError) as error:
         raise InputError(f"{source} must be one array of numbers ({error})") from error
     if array.dtype.kind not in "biuf":

@@ -13,6 +13,7 @@ from worldreel.formats.conversion import convert_rows
 from worldreel.formats.reading import GeometrySource, note_remarks, open_geometry
 from worldreel.formats.stored import Size, StoredGeometry
 from worldreel.formats.timing import ambiguous_rows, declared_positions
+from worldreel.media.format import Window
 from worldreel.plumbing.files import write_text
 from worldreel.scene.cameras import from_first_camera, pose_matrix
 
@@ -26,6 +27,14 @@ class RequestedPath:
     vertical_focal: float | None = (
         None  # In frame heights. In stretched frames, it does not follow from `focal`.
     )
+
+    def through(self, window: Window, frame_size: Size) -> RequestedPath:
+        """Return the path of the clip that `window` cuts out of frames of `frame_size`."""
+        return RequestedPath(
+            from_first_camera(self.camera_to_world[window.source_frames]),
+            self.focal and self.focal * frame_size[1] / window.crop.width,
+            self.vertical_focal and self.vertical_focal * frame_size[0] / window.crop.height,
+        )
 
 
 def read_requested_path(

@@ -15,8 +15,6 @@ LABEL_VERSION = 1
 
 def views_of(sample: Sample) -> list[FrameGeometry]:
     parts = sample.scene.on_frames(np.arange(len(sample.video))).arrays
-    if "dynamic_mask" not in parts:
-        raise InputError(f"{sample.clip}: its annotation has no masks, so nothing says which pixels move")
     instances = parts["dynamic_mask"] if sample.instances is None else sample.instances
     return list(
         map(

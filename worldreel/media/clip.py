@@ -38,11 +38,11 @@ class Clip:
     window: Window | None = None
 
     @classmethod
-    def open(cls, path: Path) -> Self:
-        """Hash and check the clip. Still images carry no rate, and are given `DEFAULT_FPS`."""
+    def open(cls, path: Path, frames: Sequence[Path] = ()) -> Self:
+        """Hash and check the clip, which may be some `frames` of a folder. Stills get `DEFAULT_FPS`."""
         try:
             if path.is_dir():
-                images = tuple(frame_files(path))
+                images = tuple(frames or frame_files(path))
             else:
                 is_still = path.suffix.lower() in IMAGE_SUFFIXES and not animation.is_animated(path)
                 images = (path,) if is_still else ()

@@ -18,18 +18,12 @@ def clip_id(name: str) -> str:
     return unicodedata.normalize("NFC", valid_text(name))
 
 
-def scene_beside(clip: Path) -> Path:
-    """Return the clip's scene file, in any spelling; if it has none, where that would be."""
-    stem = clip.name if clip.is_dir() else clip.stem
-    stems = dict.fromkeys([stem, unicodedata.normalize("NFC", stem), unicodedata.normalize("NFD", stem)])
-    paths = [clip.with_name(name + suffix) for name in stems for suffix in (".npz", ".NPZ", ".Npz")]
-    return next(filter(Path.exists, paths), paths[0])
-
-
-def find_clips(folder: Path, faults: Faults) -> dict[str, Path]:
+def find_clips(
+    folder: Path, faults: Faults, holds_frames: Callable[[Path], object] = images_in
+) -> dict[str, Path]:
     def is_clip(path: Path) -> bool:
         if path.is_dir():
-            return bool(images_in(path))
+            return bool(holds_frames(path))
         return path.suffix.lower() in VIDEO_SUFFIXES or is_animated(path)
 
     found = _find(folder, is_clip, "videos or folders of frames", faults)

@@ -6,6 +6,7 @@ from worldreel.errors import InputError
 
 _MODULES = {
     "cluster": ("distributed", "cryptography"),
+    "colmap": ("pycolmap",),
     "lora": ("peft",),
     "train": ("peft", "pycocotools", "tensorboard"),
     "view": ("rerun",),

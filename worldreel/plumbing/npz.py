@@ -34,11 +34,6 @@ def _open(path: Path) -> Iterator[zipfile.ZipFile]:
         raise InputError(f"{path}: not a readable .npz archive of plain arrays ({error})") from error
 
 
-def array_names(path: Path) -> list[str]:
-    with _open(path) as archive:
-        return [name.removesuffix(".npy") for name in archive.namelist()]
-
-
 def read_arrays(path: Path, names: Collection[str] | None = None) -> Arrays:
     """Return the archive's arrays, or those of `names` that it has. Pickles are refused."""
     with _open(path) as archive:

@@ -3,11 +3,12 @@
 import itertools
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, nullcontext
 from contextvars import copy_context
 
+from worldreel.errors import Faults
 from worldreel.plumbing.progress import progress_bar
 
 CORES = os.process_cpu_count() or 1
@@ -47,3 +48,15 @@ def run_each[Item, Result](
             for finished in wait(running, return_when=FIRST_COMPLETED).done:
                 advance()
                 yield running.pop(finished), finished
+
+
+def open_all[Item, Opened](
+    items: Iterable[Item], open_one: Callable[[Item], Opened], faults: Faults
+) -> dict[Item, Opened]:
+    """Open the items side by side, and gather the faults of those that cannot be opened."""
+    unique = list(dict.fromkeys(items))
+    jobs, opened = dict(run_each(open_one, unique, SCORING_THREADS, None)), {}
+    for item in unique:
+        with faults.collect():
+            opened[item] = jobs[item].result()
+    return opened

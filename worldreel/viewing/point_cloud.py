@@ -5,24 +5,28 @@ from pathlib import Path
 import numpy as np
 
 from worldreel.errors import InputError
-from worldreel.media.clip import Clip
-from worldreel.media.folders import scene_beside
+from worldreel.formats.conventions import UNDECLARED, Conventions
+from worldreel.formats.reading import read_scene
+from worldreel.formats.videos import geometry_beside, open_video
 from worldreel.media.resize import resize_image
 from worldreel.plumbing.extras import require_extra
 from worldreel.plumbing.ledger import Ledger
-from worldreel.scene import Scene
 from worldreel.scene.cameras import back_project, is_valid_depth
+from worldreel.scene.cutting import covered_crop
 
 _MOST_POINTS = 100_000  # A frame.
 
 
-def write_recording(video: Path, recording: Path) -> None:
+def write_recording(video: Path, recording: Path, conventions: Conventions = UNDECLARED) -> None:
     """From a video and the scene file beside it. `rerun RECORDING` opens the result."""
     require_extra("view", "viewing")
     import rerun as rr
 
-    clip, source = Clip.open(video), scene_beside(video)
-    scene = Scene.load(source)
+    clip, source = open_video(video), geometry_beside(video)
+    if source is None:
+        raise InputError(f"{video}: has no geometry of its name beside it, such as {clip.name}.npz")
+    scene = read_scene(source, clip.stored, conventions)
+    shown = covered_crop(scene.coverage, clip.stored.size).slices
     if scene.depth is None or scene.intrinsics is None or scene.camera_to_world is None:
         raise InputError(f"{source}: a point cloud needs `depth`, `intrinsics` and `camera_to_world`")
     height, width = scene.depth.shape[1:]
@@ -39,7 +43,7 @@ def write_recording(video: Path, recording: Path) -> None:
             pose, intrinsics, colours = (
                 scene.camera_to_world[row],
                 scene.intrinsics[row],
-                resize_image(image, (height, width)),
+                resize_image(image[shown], (height, width)),
             )
             points = back_project(scene.depth[row], intrinsics, pose)[::step, ::step]
             known = is_valid_depth(scene.depth[row])[::step, ::step]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from matplotlib import style
 
 from worldreel.benchmark.report.boards import Board
-from worldreel.benchmark.report.figures import geometry, sample_size, scores
+from worldreel.benchmark.report.figures import geometry, requested, sample_size, scores
 from worldreel.benchmark.report.figures.drawing import STYLE
 from worldreel.plumbing.ledger import Ledger
 
@@ -14,6 +14,7 @@ _FIGURES = {
     "motion": scores.consistency_against_motion,
     "differences": scores.differences,
     "sample-size": sample_size.sample_size,
+    "requested-paths": requested.requested_paths,
     "camera-paths": geometry.camera_paths,
     "depth-errors": geometry.depth_error_maps,
 }

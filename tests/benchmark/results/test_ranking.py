@@ -14,9 +14,9 @@ from worldreel.metrics.flags import Flag
 KEY = "general", "subject_consistency"
 
 
-@pytest.mark.parametrize(("methods", "clips"), [(3, 10), (30, 10), (30, 100)])
-def test_equal_methods_are_seldom_called_behind_the_best(methods, clips):
-    names, rng, trials = [f"m{number}" for number in range(methods)], np.random.default_rng(0), 400
+@pytest.mark.parametrize(("methods", "clips", "trials"), [(3, 10, 6000), (30, 10, 500), (30, 100, 500)])
+def test_equal_methods_are_seldom_called_behind_the_best(methods, clips, trials):
+    names, rng = [f"m{number}" for number in range(methods)], np.random.default_rng(0)
     results, originals = (
         made_up(dict.fromkeys(names, 0.8), ["general"], clips),
         dict.fromkeys(names, np.arange(clips)),

@@ -39,7 +39,7 @@ def losses(sample, **changes):
         reference={"a": sample.video},
         reference_scenes={"a": sample.scene},
         fps=8,
-        conventions="as-given",
+        conventions="as-is",
     )
     return {metric.name: scores[metric.name] * (1 if metric.better == "lower" else -1) for metric in RANKED}
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from worldreel.errors import InputError
+from worldreel.formats.conventions import Conventions
 from worldreel.plumbing.extras import require_extra
 
 if TYPE_CHECKING:
@@ -35,6 +36,7 @@ class LocalDataSet:
     annotator: str | None = None
     point_maps: Path | None = None  # GeometryCrafter's output.
     metadata: Path | None = None  # SpatialVID's table.
+    conventions: str = ""  # Of the annotator's folder.
 
     def shots(self, limit: int | None = None) -> list[Shot]:
         """The first `limit` by name."""
@@ -58,6 +60,8 @@ class LocalDataSet:
             raise InputError(f"{self.kind} has its own geometry; leave out --annotator")
         if self.point_maps and not (self.annotator or self.kind == DataSet.VIDEOS):
             raise InputError("--depth goes with videos, or with spatialvid and an --annotator")
+        if self.conventions and not self.annotator:
+            raise InputError("--conventions describes the files of an --annotator folder")
         if self.metadata and self.kind != DataSet.SPATIALVID:
             raise InputError("--metadata goes with spatialvid")
 
@@ -66,12 +70,13 @@ class LocalDataSet:
         from worldreel.data.sets.spatialvid.metadata import Metadata
         from worldreel.data.sets.spatialvid.shots import spatialvid_shots
 
+        declared = Conventions.parse(self.conventions)
         if self.kind == DataSet.VIDEOS:
             return videos.video_shots(
-                root, videos.geometry_named(self.annotator or "bundle"), self.point_maps
+                root, videos.geometry_named(self.annotator or "bundle", declared), self.point_maps
             )
         if self.kind == DataSet.SPATIALVID:
-            geometry = videos.geometry_named(self.annotator) if self.annotator else None
+            geometry = videos.geometry_named(self.annotator, declared) if self.annotator else None
             return spatialvid_shots(Metadata(root, self.metadata), geometry, self.point_maps)
         if self.kind == DataSet.OMNIWORLD:
             require_extra("train", "reading OmniWorld's masks")

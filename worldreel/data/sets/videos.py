@@ -8,14 +8,16 @@ import numpy as np
 
 from worldreel.annotators.base import Annotator
 from worldreel.annotators.cached import annotation, annotation_key
+from worldreel.data.completion import on_whole_frames, with_motion_mask
 from worldreel.data.holdout import own_id
 from worldreel.data.raw_files import file_stamps, read_array_rows, reading
 from worldreel.data.sample import Sample
 from worldreel.data.shot import Shot
 from worldreel.errors import Faults, InputError
+from worldreel.formats.conventions import UNDECLARED, Conventions
+from worldreel.formats.videos import find_videos, open_video
 from worldreel.formats.vipe import read_vipe, read_vipe_instances, vipe_files, vipe_frames, vipe_names
 from worldreel.media.clip import Clip
-from worldreel.media.folders import find_clips
 from worldreel.media.format import Format, Window
 from worldreel.plumbing.text import read_text
 from worldreel.scene import Scene
@@ -25,16 +27,16 @@ from worldreel.scene.resample import Resampler
 Geometry = Annotator | Path  # A path is the folder of ViPE's output for the whole videos.
 
 
-def geometry_named(name: str) -> Geometry:
-    from worldreel.annotators.choose import annotator_named
+def geometry_named(name: str, conventions: Conventions = UNDECLARED) -> Geometry:
+    from worldreel.annotators.choose import BUILT_IN, annotator_named
 
-    is_folder = name not in ("vipe", "bundle") and vipe_names(Path(name))
-    return Path(name) if is_folder else annotator_named(name)
+    is_folder = name not in BUILT_IN and vipe_names(Path(name)) and conventions == UNDECLARED
+    return Path(name) if is_folder else annotator_named(name, conventions)
 
 
 def video_shots(folder: Path, geometry: Geometry, point_maps: Path | None = None) -> list[VideoShot]:
     faults = Faults()
-    paths = find_clips(folder, faults)
+    paths = find_videos(folder, faults)
     faults.raise_if_any()
     shots = [VideoShot(own_id(name), path, geometry, point_maps) for name, path in paths.items()]
     if point_maps and len({shot.point_map_file for shot in shots}) < len(shots):
@@ -53,7 +55,7 @@ class VideoShot(Shot):
 
     @cached_property
     def whole(self) -> Clip:
-        return Clip.open(self.path)
+        return open_video(self.path)
 
     @property
     def stored(self) -> Format:
@@ -87,6 +89,7 @@ class VideoShot(Shot):
         scene, instances = self.scene(window, np.arange(window.format.frames))
         steady = self._steady_depth(self.point_map_file, window, scene) if self.point_map_file else None
         video = self.video(window)
+        scene = with_motion_mask(scene, video) if scene.dynamic_mask is None else scene
         return Sample(self.clip(window), video, window.format.fps, self.caption(), scene, instances, steady)
 
     def scene(self, window: Window, frames: np.ndarray) -> tuple[Scene, np.ndarray | None]:
@@ -104,7 +107,9 @@ class VideoShot(Shot):
                 instances = np.stack([fit.labels(frame) for frame in ids])
         else:
             fit = Resampler(window.format.size, Window.fit(window.format, window.format))
-            scene = Scene.load(annotation(self.geometry, self.whole.through(window), frames.tolist()))
+            scene = on_whole_frames(
+                Scene.load(annotation(self.geometry, self.whole.through(window), frames.tolist()))
+            )
         if missing := {"camera_to_world", "intrinsics", "depth"} - scene.arrays.keys():
             raise InputError(f"{self.path}: its annotation has no {', '.join(sorted(missing))}")
         return fit.scene(scene), instances
