@@ -46,8 +46,9 @@ def unfinished_methods(out: Path) -> set[str]:
     return set(json.loads((out / UNFINISHED).read_bytes())) if (out / UNFINISHED).exists() else set()
 
 
-def load_results(out: Path) -> Results:
+def load_results(out: str | Path) -> Results:
     """Load a results folder, unless a later command on its methods failed or is still running."""
+    out = Path(out)
     results = load_last_results(out)
     if outdated := sorted(unfinished_methods(out) & set(results.methods)):
         raise InputError(

@@ -11,6 +11,7 @@ from worldreel.scene.cameras import is_valid_depth
 FAR = 1e5  # Median depths. Unknown depth counts as this far away, and no depth is more wrong than that.
 WORST_LOG_ERROR = math.log(FAR)
 WORST_ABS_REL = 10.0  # Of a pixel. Without a cap, one unknown pixel would outweigh all the others.
+_WIDEST_RIM = 4  # Pixels of the reference.
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,20 @@ def resize_maps(maps: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
     return np.stack(resized).view(maps.dtype)
 
 
+def _on_reference_grid(predicted: np.ndarray, reference: np.ndarray) -> np.ndarray:
+    """Resizing moves the rim of a hole by a pixel. Where both have the hole, that is no missing depth."""
+    resized = resize_maps(predicted, reference.shape[1:])
+    if resized is predicted or is_valid_depth(predicted).all():
+        return resized
+    reach = min(math.ceil(reference.shape[2] / predicted.shape[2]), _WIDEST_RIM)
+    around = np.ones((2 * reach + 1,) * 2, np.uint8)
+    for ours, theirs in zip(resized, reference, strict=True):
+        known = is_valid_depth(ours)
+        rim = ~known & cv2.dilate((~is_valid_depth(theirs)).view(np.uint8), around).view(bool)
+        ours[rim] = cv2.dilate(np.where(known, ours, 0), around)[rim]
+    return resized
+
+
 def _with_unknown_far(depth: np.ndarray) -> np.ndarray:
     valid = is_valid_depth(depth)
     return depth if valid.all() else np.where(valid, depth, np.float32(np.inf))
@@ -60,7 +75,7 @@ def _scaled_ratio(predicted: np.ndarray, reference: np.ndarray, medians: tuple[f
 
 def log_error_maps(predicted: np.ndarray, reference: np.ndarray) -> np.ndarray:
     """What `depth_errors` sums up, by pixel. NaN where the reference is not valid."""
-    predicted, valid = resize_maps(predicted, reference.shape[1:]), is_valid_depth(reference)
+    predicted, valid = _on_reference_grid(predicted, reference), is_valid_depth(reference)
     medians = median(_with_unknown_far(predicted[valid])), median(reference[valid])
     return np.where(valid, np.log(_scaled_ratio(predicted, reference, medians)), np.nan)
 
@@ -70,7 +85,7 @@ def depth_errors(predicted: np.ndarray, reference: np.ndarray) -> DepthErrors | 
 
     Both medians are taken over those pixels, so that holes in the reference do not shift the scale.
     """
-    predicted = resize_maps(predicted, reference.shape[1:])
+    predicted = _on_reference_grid(predicted, reference)
     if not (valid := is_valid_depth(reference)).all():
         predicted, reference = predicted[valid], reference[valid]
     if not reference.size:

@@ -13,6 +13,7 @@ from worldreel.data.procedural.render import procedural_sample
 from worldreel.media.format import Format
 from worldreel.metrics.catalog import METRICS
 from worldreel.metrics.flags import Flag
+from worldreel.metrics.geometry.depth import depth_errors, resize_maps
 from worldreel.metrics.geometry.scores import reference_scores
 from worldreel.scene import Scene
 from worldreel.scene.cameras import centred_pinhole, pose_matrix
@@ -135,3 +136,12 @@ def test_a_reference_that_only_jitters_stands_still(depth):
     jitter = Scene(frames, pose_matrix(np.eye(3), np.random.default_rng(0).normal(0, 1e-3, (13, 3))), depth)
     assert Flag.STILL_REFERENCE in reference_scores(arc, jitter)["ate"].flags
     assert Flag.STILL_REFERENCE not in reference_scores(jitter, arc)["ate"].flags
+
+
+def test_the_rim_of_a_resized_hole_is_not_missing_depth():
+    reference = np.full((1, 90, 120), 2, np.float32)
+    reference[:, 10:41, 20:63] = 0
+    resized = resize_maps(reference, (37, 50))
+    assert depth_errors(resized, reference).log_rmse == 0
+    resized[:, 25:30] = 0
+    assert depth_errors(resized, reference).log_rmse > 1
