@@ -74,3 +74,7 @@ def test_the_recipes_run(cli, tmp_path, monkeypatch):
     run("docs/gate.md")
     run("docs/leaderboard.md")
     assert Path("site/index.html").exists() and Path("clips/room-0.rrd").exists()
+
+
+def test_the_manual_lists_the_metrics_as_they_are_declared(cli):
+    assert cli("metrics", "--format", "markdown")[1].strip() in (ROOT / "docs/metrics.md").read_text("utf-8")

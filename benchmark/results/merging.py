@@ -15,12 +15,14 @@ Loaded = Sequence[tuple[Path, Results]]
 
 
 def redefined(a: Run, b: Run) -> list[str]:
-    """Return the built-in metrics that these runs scored in different versions."""
-    theirs = b.protocol.metrics
+    """Return the metrics of `b` that `a` has in another version, or by another version of its annotator."""
+    ours, annotators = a.protocol.metrics, {a.protocol.annotator, b.protocol.annotator} - {None}
+    is_upgraded = len(annotators) == 2 and len({str(name).split()[0] for name in annotators}) == 1
     return [
         name
-        for name, metric in a.protocol.metrics.items()
-        if name in theirs and not metric.plugin and metric.version != theirs[name].version
+        for name, metric in b.protocol.metrics.items()
+        if (name in ours and not metric.plugin and metric.version != ours[name].version)
+        or (name not in ours and metric.is_annotated and is_upgraded)
     ]
 
 

@@ -44,6 +44,12 @@ class AnnotationPlan:
     # By split and clip, and then by whether `bundle` or the annotator solves it: the job on the real clip.
     of_real_clips: dict[tuple[str, str, bool], AnnotationJob]
 
+    @cached_property
+    def can_be_unsolved(self) -> bool:
+        """Another tool's files cannot, since a clip that they lack is a fault of the input."""
+        annotators = (job.annotator for jobs in self.of_cases for job in jobs.values())
+        return any(not isinstance(each, StoredAnnotator) or each.index for each in annotators)
+
 
 @dataclass(frozen=True)
 class Annotated:

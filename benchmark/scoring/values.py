@@ -51,34 +51,33 @@ def copied_clips(plan: Plan, store: FeatureStore) -> dict[str, dict[str, dict[st
 def clip_values(
     plan: Plan, store: FeatureStore, blank: Collection[_Sample], annotated: Annotated
 ) -> pd.DataFrame:
-    rows, given = [], set()
+    rows, given, lacking, measured = [], set(), set(), set()
     for metric, recipe, case in plan.applicable():
-        if metric.kind != "frechet":
-            value = recipe.formula(
-                case.video.format, *(store.read(feature, case) for feature in recipe.features)
-            )
-            if value is None:  # The reference lacks a part. If it does so for every clip, there is no column.
-                value = ClipValue(flags=(Flag.NOT_GIVEN,))
-            else:
-                given.add((case.method, metric.name))
-            value = _bounded(
-                metric,
-                value if isinstance(value, ClipValue) else ClipValue(float(value)),
-                _sample(case) in blank,
-            )
-            value = ClipValue(flags=(Flag.REAL_UNSOLVED,)) if annotated.excuses(recipe, case) else value
-            rows.append(
-                (case.method, case.split, case.clip, metric.name, value.value, case.sample, value.remark)
-            )
-    kept = [row for row in rows if (row[0], row[3]) in given]
+        if metric.kind == "frechet":
+            continue
+        found = recipe.formula(case.video.format, *(store.read(feature, case) for feature in recipe.features))
+        if found is None:  # The reference lacks a part. If it does so for every clip, there is no column.
+            value = ClipValue(flags=(Flag.NOT_GIVEN,))
+            lacking.add(metric.name)
+        else:
+            value = found if isinstance(found, ClipValue) else ClipValue(float(found))
+            given.add((case.method, metric.name))
+            if Flag.UNSOLVED not in value.flags:
+                measured.add(metric.name)
+        can_fail = recipe.is_annotated and plan.annotation.can_be_unsolved
+        value = _bounded(metric, value, _sample(case) in blank, can_fail)
+        value = ClipValue(flags=(Flag.REAL_UNSOLVED,)) if annotated.excuses(recipe, case) else value
+        rows.append((case.method, case.split, case.clip, metric.name, value.value, case.sample, value.remark))
+    absent = lacking - measured
+    kept = [row for row in rows if (row[0], row[3]) in given and row[3] not in absent]
     return pd.DataFrame(kept, columns=list(CLIP_COLUMNS)).astype(CLIP_COLUMNS)
 
 
-def _bounded(metric: Metric, value: ClipValue, is_blank: bool) -> ClipValue:
+def _bounded(metric: Metric, value: ClipValue, is_blank: bool, can_fail: bool) -> ClipValue:
     """Give a failure the worst value, and let no other clip score worse than that."""
     if is_blank:
         value = value._replace(flags=(Flag.BLANK, *value.flags))
-    if metric.worst is None or (Flag.REFERENCE_UNITS in value.flags and not is_blank):
+    if metric.worst is None or (Flag.REFERENCE_UNITS in value.flags and not (is_blank or can_fail)):
         return value
     if value.has(FAILURES):
         return value._replace(value=metric.worst)

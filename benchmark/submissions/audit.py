@@ -38,9 +38,9 @@ def protocol_faults(run: Run, board: Run) -> Iterator[str]:
     if unknown := [
         name
         for name in changed
-        if name not in current or run.protocol.metrics[name].version != current[name].version
+        if name not in current or run.protocol.metrics[name].version > current[name].version
     ]:
-        yield f"has versions of {', '.join(unknown)} that are neither the leaderboard's nor the current ones"
+        yield f"has versions of {', '.join(unknown)} that are newer than this worldreel's"
     wanted = {name for name in board.protocol.metrics if board.known_metrics[name].group == "video"}
     if lacking := sorted(wanted - run.protocol.metrics.keys()):
         yield f"lacks the leaderboard's {', '.join(lacking)}"

@@ -55,8 +55,11 @@ class ColmapAnnotator:
         wanted = [images[_name(frame)] for frame in frames]
         poses = np.array([image.cam_from_world().inverse().matrix() for image in wanted])
         focals = np.array([image.camera.focal_length for image in wanted])
-        if not (np.isfinite(poses).all() and (focals > 0).all()):
+        points = np.array([point.xyz for point in model.points3D.values()]).reshape(-1, 3)
+        if not (np.isfinite(poses).all() and (focals > 0).all() and len(points)):
             raise Unsolved("COLMAP's cameras are degenerate")
+        # COLMAP's scale is arbitrary. The points' median depth in the first frame gives it `bundle`'s.
+        poses[..., 3] /= np.median(np.abs((points - poses[0, :, 3]) @ poses[0, :, 2]))
         return Scene(
             np.asarray(frames),
             from_first_camera(pose_matrix(poses[..., :3], poses[..., 3])),

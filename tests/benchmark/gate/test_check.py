@@ -1,5 +1,4 @@
 import json
-from dataclasses import replace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -42,9 +41,8 @@ def gate(cli, tmp_path):
 
 @pytest.mark.parametrize(("unsolved", "verdict"), [(0, "pass"), (1, "inconclusive"), (20, "fail")])
 def test_an_unsolved_sample_does_not_hide_behind_a_solved_one(unsolved, verdict):
-    baseline = replace(
-        run(), clips=pd.concat([run().clips.assign(sample=n) for n in (0, 1)], ignore_index=True)
-    )
+    samples = pd.concat([run().clips.assign(sample=n) for n in (0, 1)], ignore_index=True)
+    baseline = Results(run().run, samples)
     results = edited(baseline, "subject_consistency", slice(unsolved), value=np.nan, flag="not solved")
     assert [own.verdict for own in compare(results, baseline).findings] == ["pass", verdict]
     assert results.columns["general", "subject_consistency"].partial == {"ours": unsolved}

@@ -120,4 +120,6 @@ def test_records_alone_give_a_site_and_replace_the_old_one(out, site, cli, brows
     assert (again / "CNAME").exists() and not [*again.glob("previews/*"), *again.glob("board-*")]
     with opened(browser, (again / "index.html").as_uri()) as page:
         assert page.locator("#stage p").all_text_contents() == ["no video"] * 2
+    (tmp_path / "index.html").write_text("someone's page")
     assert cli("report", out, "--out", tmp_path)[0] == 2
+    assert (tmp_path / "index.html").read_text() == "someone's page"

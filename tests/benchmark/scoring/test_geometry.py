@@ -79,7 +79,7 @@ def test_each_control_worsens_its_scores_on_every_clip(control, metric, results)
 
 def test_exact_labels_score_best_of_the_methods_that_move(results):
     for name, metric in METRICS.items():
-        if metric.group != "video" and metric.better:
+        if metric.group not in ("video", "camera") and metric.better:
             means = {
                 method: np.nanmean(values)
                 for method, values in losses(results, name).items()
@@ -90,7 +90,10 @@ def test_exact_labels_score_best_of_the_methods_that_move(results):
 
 def test_what_a_method_lacks_is_not_applicable(results):
     summary = results.summary
-    assert {METRICS[name].group for name in summary[summary["method"] == "pan"]["metric"]} == {"video"}
+    assert {METRICS[name].group for name in summary[summary["method"] == "pan"]["metric"]} == {
+        "video",
+        "camera",
+    }
     row = summary.set_index(["method", "metric"]).loc["claimed-motion", "depth_log_rmse"]
     assert np.isnan(row["value"]) and (row["n"], row["missing"]) == (0, 4)
     table = render(Results(results.run.model_copy(update={"controls": []}), results.clips), "markdown")

@@ -135,3 +135,13 @@ def test_paths_travel_from_a_split_to_a_command_and_its_scores(root, cli, tmp_pa
     assert any(
         np.allclose(seen, np.loadtxt(file, skiprows=1)) for file in Path("split/cameras").glob("*.txt")
     )
+
+
+def test_an_unsolved_clip_adds_no_depth_column_under_an_annotator_without_depth(root, samples, tmp_path):
+    method = shutil.copytree(root / "real", tmp_path / "method")
+    shutil.copy(root / "noise/c3.mp4", method)
+    for name, sample in samples.items():
+        sample.scene.save(method / f"{name}.npz")
+    clips = scored(tmp_path, "method", metrics=["ate", "depth_delta1"], annotator="colmap").clips
+    assert set(clips["metric"]) == {"ate"}
+    assert clips.set_index("clip")["value"].to_dict() == {"c1": pytest.approx(0, abs=0.1), "c3": 1}

@@ -21,6 +21,7 @@ from worldreel.benchmark.tables.layout import column_cells
 from worldreel.errors import InputError
 from worldreel.media.format import Format
 from worldreel.media.video import write_video
+from worldreel.metrics.catalog import recipes_of
 from worldreel.metrics.extraction import Extraction
 from worldreel.metrics.protocols import Protocol
 
@@ -41,7 +42,8 @@ def controls(options, tmp_path_factory):
         request = Request(video[0], "", seed, Format(13, 96, 144, 8), Generation(video, 8))
         for name in CONTROLS:
             generator_named(name).generate(request).save(folder / name, clip)
-    options = replace(options, reference=write_clips(folder / "reference", real))
+    metrics = [metric.name for metric in recipes_of(options.protocol) if metric.group == "video"]
+    options = replace(options, reference=write_clips(folder / "reference", real), metrics=metrics)
     score([folder / name for name in CONTROLS], folder / "out", options)
     return load_results(folder / "out")
 
@@ -112,7 +114,7 @@ def test_a_video_and_its_frames_score_alike(options, tmp_path):
         tmp_path / "out",
         replace(options, reference=real),
     )
-    assert len(results.comparisons) == 9 and not results.comparisons["difference"].any()
+    assert len(results.comparisons) == 11 and not results.comparisons["difference"].any()
 
 
 def test_a_frozen_two_frame_clip_is_not_dynamic(options, tmp_path):
@@ -138,7 +140,7 @@ def scored(fresh_cache, options, tmp_path, monkeypatch):
     def run(*folders, **changes):
         seen.clear()
         score(folders, tmp_path / "out", replace(options, **changes))
-        return sorted(f"{path.parent.name}/{path.stem}" for path in seen)
+        return sorted({f"{path.parent.name}/{path.stem}" for path in seen})
 
     return run
 

@@ -22,7 +22,7 @@ FROZEN = '[methods.a]\nkind = "control"\ncontrol = "frozen"\n'
         ),
         (FROZEN + "seed = 3", "methods.a.seed: not a key of that table; did you mean `seeds`"),
         (FROZEN + '[tables.t]\nagainst = "aa"', "tables.t.against: not one of its rows; did you mean `a`"),
-        ('metrics = ["FVD "]\n' + FROZEN, "metrics: the paper protocol has no 'FVD '"),
+        ('metrics = ["FVD "]\n' + FROZEN, "metrics: the paper protocol has no metric 'FVD '"),
         ('format = "480x720"\n' + FROZEN, "format: '480x720' is not a clip format"),
         ('splits.source = "videos"\n' + FROZEN, "needs a `root`"),
         ('[methods.a]\nkind = "command"\ncommand = "run.py {video}"', "methods.a.command: no shell runs it"),

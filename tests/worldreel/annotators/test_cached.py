@@ -18,7 +18,7 @@ class Counting:
     def key(self, clip):
         return clip.pixel_key
 
-    def annotate(self, clip, frames):
+    def annotate(self, clip, frames, **_):
         self.calls += 1
         if self.refusal:
             raise Unsolved(self.refusal)

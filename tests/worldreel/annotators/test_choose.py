@@ -10,8 +10,8 @@ from worldreel.errors import InputError
 def test_names(tmp_path):
     kinds = [type(annotator_named(name)).__name__ for name in ("vipe", "bundle", str(tmp_path))]
     assert kinds == ["VipeAnnotator", "BundleAnnotator", "StoredAnnotator"]
-    with pytest.raises(InputError, match="'colmap' is no annotator"):
-        annotator_named("colmap")
+    with pytest.raises(InputError, match="'glomap' is no annotator"):
+        annotator_named("glomap")
 
 
 def test_choosing_is_light_and_bundle_needs_no_torch():

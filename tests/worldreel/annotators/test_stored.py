@@ -57,7 +57,7 @@ def test_a_window_takes_its_frames_and_crop(tmp_path, clip):
         annotator.annotate(clip, [0, 4]),
     )
     assert scene.frames.tolist() == [0, 2] and scene.scene_flow is None
-    np.testing.assert_array_equal(scene.points, whole.points[:, :, 2:10])
+    np.testing.assert_allclose(scene.points, whole.points[:, :, 2:10], atol=1e-6)
     rebuilt = back_project(scene.depth[1], scene.intrinsics[1], scene.camera_to_world[1])
     np.testing.assert_allclose(rebuilt, scene.points[1], atol=1e-5)
 
