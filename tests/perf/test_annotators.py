@@ -5,7 +5,6 @@ each with one row for each frame in `realestate10k/poses/NAME.txt`.
 """
 
 import os
-import time
 from pathlib import Path
 
 import numpy as np
@@ -23,14 +22,19 @@ MIRROR = np.diag([-1, 1, 1])
 pytestmark = pytest.mark.skipif(not ROOT.name, reason="WORLDREEL_PERF_VIDEOS names no folder of clips")
 
 
+def cpu_seconds():
+    """Of this process and its children, of which COLMAP is one."""
+    return sum(os.times()[:4])
+
+
 def rotations(annotator, path):
     """The rotation of every frame, or None for an unsolved clip; and the CPU seconds."""
-    clip, start = Clip.open(path), time.process_time()
+    clip, start = Clip.open(path), cpu_seconds()
     try:
         scene = annotator.annotate(clip, range(clip.format.frames), maps=False)
     except Unsolved:
-        return None, time.process_time() - start
-    return Rotation.from_matrix(scene.camera_to_world[:, :3, :3]), time.process_time() - start
+        return None, cpu_seconds() - start
+    return Rotation.from_matrix(scene.camera_to_world[:, :3, :3]), cpu_seconds() - start
 
 
 def is_confirmed(annotator, path, final, scratch):

@@ -150,7 +150,7 @@ def test_a_methods_own_annotations_serve_in_a_splits_subfolder(score_motion):
 
 def test_runs_against_other_annotations_are_not_compared(score_motion, cli):
     shutil.copytree(with_scenes("exact"), "copy")
-    with_scenes("other", lambda arrays: arrays | {"depth": arrays["depth"] ** 3})
+    with_scenes("other", lambda arrays: arrays | {"depth": arrays["depth"] ** 1.2})
     for folder in "exact", "copy", "other":
         score_motion(with_scenes("ours"), "--annotator", folder, metrics="depth_delta1", out=f"{folder}-out")
     assert cli("table", "exact-out", "copy-out")[0] == 0

@@ -142,6 +142,7 @@ def test_an_unsolved_clip_adds_no_depth_column_under_an_annotator_without_depth(
     shutil.copy(root / "noise/c3.mp4", method)
     for name, sample in samples.items():
         sample.scene.save(method / f"{name}.npz")
-    clips = scored(tmp_path, "method", metrics=["ate", "depth_delta1"], annotator="colmap").clips
-    assert set(clips["metric"]) == {"ate"}
+    with pytest.raises(worldreel.InputError, match="depth_delta1: no clip has what it reads"):
+        scored(tmp_path, "method", metrics=["ate", "depth_delta1"], annotator="colmap")
+    clips = scored(tmp_path, "method", metrics=["ate"], annotator="colmap").clips
     assert clips.set_index("clip")["value"].to_dict() == {"c1": pytest.approx(0, abs=0.1), "c3": 1}
