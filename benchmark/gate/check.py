@@ -130,7 +130,7 @@ def _judge(
                 finding = judge_distance(here, metric, new, old, margin, originals)
             case pd.DataFrame() as new, pd.DataFrame() as old:
                 finding = judge_clips(here, metric, new, old, margin, originals)
-                if is_same and finding.verdict == "inconclusive" and new["value"].equals(old["value"]):
+                if is_same and finding.verdict == "inconclusive" and new.equals(old):
                     finding = replace(finding, verdict="pass", reason="identical, and without a value")
             case _:
                 finding = replace(here, verdict="fail", reason="is in the baseline, and was not scored here")
