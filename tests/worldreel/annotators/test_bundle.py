@@ -130,6 +130,12 @@ def test_a_dithered_clip_that_turns_fast_is_solved(monkeypatch):
     assert not scene.camera_to_world[:, :3, 3].any()
 
 
+def test_a_turn_through_another_lens_than_the_requested_one_is_no_travel(monkeypatch):
+    filmed = filmed_with(monkeypatch, lambda time: turned(np.array([0, np.radians(8) * time, 0])))
+    scene = cameras(filmed.video[:9], focal=0.5 * filmed.scene.intrinsics[0, 0, 0] / SMALL.width)
+    assert not scene.camera_to_world[:, :3, 3].any()
+
+
 def test_a_squeezed_clip_has_unequal_focal_lengths():
     scene = cameras([cv2.resize(rgb, (160, 128), interpolation=cv2.INTER_AREA) for rgb in sample(2000).video])
     assert scene.intrinsics[0, 1, 1] / scene.intrinsics[0, 0, 0] == pytest.approx(1.2, abs=0.08)

@@ -82,8 +82,14 @@ def select_model(table: np.ndarray, model: CameraModel) -> Candidate:
     turning = turning.refitted(replace(model, travels=False), 6)
     if (zooming := _zooming(turning, turning_start(few, model.guess))) and zooming.residuals.noise < _PRECISE:
         turning = zooming
-    is_travel = _shows_parallax(travelling, turning) or _shifts_sideways(travelling, turning)
-    return travelling if is_travel else turning
+    if not model.free_focal and _is_travel(travelling, turning):
+        # Models ignore a requested focal length. A turn through another lens must not pass for travel.
+        turning = turning.refitted(replace(turning.model, free_focal=True), 14)
+    return travelling if _is_travel(travelling, turning) else turning
+
+
+def _is_travel(travelling: Candidate, turning: Candidate) -> bool:
+    return _shows_parallax(travelling, turning) or _shifts_sideways(travelling, turning)
 
 
 def _thinned(table: np.ndarray) -> np.ndarray:
