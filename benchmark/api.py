@@ -41,7 +41,7 @@ class Choices(TypedDict, total=False):
     device: Any
 
 
-class Data(TypedDict, total=False):
+class DataOptions(TypedDict, total=False):
     """What the videos are compared to, and how all are read."""
 
     reference: GivenVideos | None
@@ -59,7 +59,7 @@ class Data(TypedDict, total=False):
     value_range: tuple[float, float] | None  # Black and white, for videos of floats.
 
 
-class ChoicesAndData(Choices, Data, total=False):
+class ChoicesAndData(Choices, DataOptions, total=False):
     pass
 
 
@@ -104,7 +104,7 @@ class Scorer:
         self._noted: set[str] = set()
 
     def score(
-        self, videos: GivenVideos, *, scenes: Mapping[str, Any] | None = None, **data: Unpack[Data]
+        self, videos: GivenVideos, *, scenes: Mapping[str, Any] | None = None, **data: Unpack[DataOptions]
     ) -> dict[str, float]:
         """Return each metric's value over these clips. Bad input raises InputError."""
         results = self.results(videos, scenes=scenes, **data)
@@ -121,10 +121,10 @@ class Scorer:
         scenes: Mapping[str, Any] | None = None,
         name: str = "model",
         out: Place | None = None,
-        **data: Unpack[Data],
+        **data: Unpack[DataOptions],
     ) -> Results:
         """Return the values with their intervals, as the method `name`. With `out`, store them there."""
-        _check_keywords(data, Data)
+        _check_keywords(data, DataOptions)
         with without_cache_writes(), quietly(self._noted):
             methods = {checked_name(name): as_videos(name, videos, scenes, data.get("value_range"))}
             options = _with_data(self._options, data)
@@ -177,7 +177,7 @@ def _chosen(choices: Choices) -> ScoreOptions:
     )
 
 
-def _with_data(options: ScoreOptions, data: Data) -> ScoreOptions:
+def _with_data(options: ScoreOptions, data: DataOptions) -> ScoreOptions:
     reference, images, fit, value_range = (
         data.get("reference"),
         data.get("images"),

@@ -29,7 +29,7 @@ def blocks(page, language):
 
 def commands(page):
     text = "".join(blocks(page, "(?:sh|yaml)")).replace("\\\n", " ")
-    return [own.strip() for own in re.findall(r"(?<![\w@/-])worldreel [^\n#&|>;]*", text)]
+    return [command.strip() for command in re.findall(r"(?<![\w@/-])worldreel [^\n#&|>;]*", text)]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
@@ -44,7 +44,9 @@ def test_commands_parse_and_links_lead_somewhere(page):
         assert path.exists(), target
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.MULTILINE)
-            assert anchor in [re.sub(r"[^\w -]", "", own).lower().replace(" ", "-") for own in headings]
+            assert anchor in [
+                re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings
+            ]
 
 
 def test_the_recipes_run(cli, tmp_path, monkeypatch):

@@ -26,8 +26,8 @@ PIECES = st.sampled_from([*b"\0\n\r\t ,;\"'#.-=[]{}09e\xff"]).map(
 
 def manifest_is_sound(path):
     return all(
-        clip and (not own.window or np.isfinite(own.window.step))
-        for clip, own in read_manifest(path).clips.items()
+        clip and (not entry.window or np.isfinite(entry.window.step))
+        for clip, entry in read_manifest(path).clips.items()
     )
 
 

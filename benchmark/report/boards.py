@@ -33,7 +33,7 @@ class Board:
 
     @cached_property
     def columns(self) -> dict[str, Column]:
-        return {metric: own for (_, metric), own in self.results.columns.items()}
+        return {metric: column for (_, metric), column in self.results.columns.items()}
 
     @cached_property
     def methods(self) -> list[str]:
@@ -44,13 +44,15 @@ class Board:
     @property
     def contenders(self) -> list[str]:
         """All but the controls, unless there is nothing else."""
-        return [own for own in self.methods if own not in self.results.run.controls] or self.methods
+        return [method for method in self.methods if method not in self.results.run.controls] or self.methods
 
 
 def load_boards(folders: Sequence[Path], against: str | None = None) -> list[Board]:
     groups: list[list[tuple[Path, Results]]] = []
     for folder, results in load_all(folders):
-        fitting = (own for own in groups if not any(differences(other.run, results.run) for _, other in own))
+        fitting = (
+            group for group in groups if not any(differences(other.run, results.run) for _, other in group)
+        )
         if (group := next(fitting, None)) is None:
             groups.append(group := [])
         group.append((folder, results))
@@ -59,7 +61,7 @@ def load_boards(folders: Sequence[Path], against: str | None = None) -> list[Boa
         raise InputError(f"these results have no method {against!r}; {choices_hint(against, methods)}")
 
     boards: list[Board] = []
-    for group in sorted(groups, key=lambda own: own[0][1].run.quoted is not None):
+    for group in sorted(groups, key=lambda members: members[0][1].run.quoted is not None):
         merged, renamed = merge(group, lambda folder: folder.resolve().name)  # A site shows no path.
         features = {path.name: path for folder, _ in group for path in (folder / FEATURES).glob("*.npz")}
         media = {
@@ -70,7 +72,7 @@ def load_boards(folders: Sequence[Path], against: str | None = None) -> list[Boa
         }
         choices = [against, *(view.against for view in merged.run.tables.values())]
         for split, record in merged.run.splits.items():
-            chosen = next((own for own in choices if own in record.methods), None)
-            here = {(method, clip): own for (name, method, clip), own in media.items() if name == split}
+            chosen = next((choice for choice in choices if choice in record.methods), None)
+            here = {(method, clip): video for (name, method, clip), video in media.items() if name == split}
             boards.append(Board(len(boards), split, merged.on_split(split), chosen, here, features))
     return boards

@@ -17,8 +17,8 @@ def _scores(board: Board) -> dict[str, pd.DataFrame]:
         ["metric", "method", "clip"]
     )
     found = {
-        str(metric): own.pivot(index="clip", columns="method", values="value").reindex(board.clips)
-        for metric, own in rows.groupby("metric")
+        str(metric): of_metric.pivot(index="clip", columns="method", values="value").reindex(board.clips)
+        for metric, of_metric in rows.groupby("metric")
     }
     return {metric: found[metric] for metric in board.columns if metric in found}
 
@@ -79,10 +79,10 @@ def browser_script(
                 "digits": board.results.metric(metric).digits,
                 "better": board.results.metric(metric).better,
                 "values": [
-                    table[own].round(board.results.metric(metric).digits + 3).tolist()
-                    if own in table
+                    table[name].round(board.results.metric(metric).digits + 3).tolist()
+                    if name in table
                     else None
-                    for own in methods
+                    for name in methods
                 ],
             }
             for metric, table in scores.items()

@@ -42,15 +42,17 @@ def sections(board: Board) -> list[Section]:
     results, found = board.results, []
     static = static_methods(results, board.split)
     for group, title in TITLES.items():
-        if not (columns := [own for own in board.columns.values() if own.metric.group == group]):
+        if not (columns := [column for column in board.columns.values() if column.metric.group == group]):
             continue
         cells = [column_cells(column, results) for column in columns]
         rows = []
         for method in board.methods:
-            values = [own.estimate(method).value if method in own.methods else math.nan for own in columns]
+            values = [
+                column.estimate(method).value if method in column.methods else math.nan for column in columns
+            ]
             marked = [
-                (own.get(method), value if math.isfinite(value) else None)
-                for own, value in zip(cells, values, strict=True)
+                (cell.get(method), value if math.isfinite(value) else None)
+                for cell, value in zip(cells, values, strict=True)
             ]
             tags = [tag for tag in remarks(results, method) if tag != "submitted"]
             if any(cell for cell, _ in marked):
@@ -58,7 +60,7 @@ def sections(board: Board) -> list[Section]:
                     MethodRow(method, _origin(board, method), tags + ["static"] * (method in static), marked)
                 )
         notes = coverage_notes(columns, results)
-        if absent := [own for own in board.contenders if not any(own in column for column in cells)]:
+        if absent := [method for method in board.contenders if not any(method in column for column in cells)]:
             notes.append(f"Not applicable to {', '.join(absent)}.")
-        found.append(Section(title, [own.metric for own in columns], rows, notes))
+        found.append(Section(title, [column.metric for column in columns], rows, notes))
     return found

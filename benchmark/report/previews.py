@@ -39,7 +39,7 @@ def _panels(clip: Clip, scene: Scene | None, count: int) -> Iterator[np.ndarray]
     if scene and scene.depth is not None:
         maps = resize_maps(scene.depth, size)
         near, far = depth_range(maps[:, ::2, ::2])
-        coloured = [colour_depth(own, near, far) for own in maps]
+        coloured = [colour_depth(frame, near, far) for frame in maps]
         depth = [coloured[row] for row in scene_rows(scene, count)]
     small = (resize_image(frame, size) for frame in islice(clip.frames(), count))
     frames = ((frame, to_grey(frame, flow_size)) for frame in small)

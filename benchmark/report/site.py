@@ -59,7 +59,7 @@ def write_site(
             )
             figures = save_figures(board, site)
             kept |= previews
-            kept |= {f"figures/{own.stem}.{suffix}" for own in figures for suffix in ("svg", "pdf")}
+            kept |= {f"figures/{drawn.stem}.{suffix}" for drawn in figures for suffix in ("svg", "pdf")}
             texts |= _downloads(board) | {f"data/{board.number}.js": script}
             texts[board.page] = pages.get_template("board.html").render(
                 title=title,
@@ -71,7 +71,7 @@ def write_site(
                 arrows=ARROWS,
                 paragraph=protocol_paragraph(board.results.run),
                 has_browser=bool(board.clips)
-                and any(own.metric.kind != "frechet" for own in board.columns.values()),
+                and any(column.metric.kind != "frechet" for column in board.columns.values()),
             )
         site.write(texts)
         site.remove_all_but({*kept, *texts}, _OURS)
@@ -80,4 +80,6 @@ def write_site(
 
 def _downloads(board: Board) -> dict[str, str]:
     formats = {"csv": "csv", "tex": "latex"}
-    return {f"data/{board.number}.{suffix}": render(board.results, own) for suffix, own in formats.items()}
+    return {
+        f"data/{board.number}.{suffix}": render(board.results, style) for suffix, style in formats.items()
+    }

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from worldreel.metrics.features import EXTRACTORS, stored_value
-from worldreel.metrics.geometry.rigidity import MAX_RIGIDITY_ERROR
+from worldreel.metrics.geometry.worst import MAX_RIGIDITY_ERROR
 from worldreel.metrics.metric import Margin
 from worldreel.metrics.protocols import Protocol
 from worldreel.metrics.recipe import Feature, Recipe, declare

@@ -3,7 +3,7 @@
 from functools import partial
 
 from worldreel.metrics.features import EXTRACTORS, stored_value
-from worldreel.metrics.geometry.depth import WORST_ABS_REL, WORST_LOG_ERROR
+from worldreel.metrics.geometry.worst import WORST_ABS_REL, WORST_LOG_ERROR
 from worldreel.metrics.metric import Margin
 from worldreel.metrics.protocols import Protocol
 from worldreel.metrics.recipe import Feature, Recipe, declare

@@ -10,7 +10,8 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 from scipy.spatial.transform import Rotation, RotationSpline
 
-from worldreel.metrics.geometry.depth import FAR, median, median_depth
+from worldreel.metrics.geometry.depth import median, median_depth
+from worldreel.metrics.geometry.worst import FAR
 from worldreel.scene import Scene
 from worldreel.scene.cameras import (
     back_project,

@@ -6,11 +6,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from worldreel.metrics.geometry.worst import FAR, WORST_ABS_REL
 from worldreel.scene.cameras import is_valid_depth
 
-FAR = 1e5  # Median depths. Unknown depth counts as this far away, and no depth is more wrong than that.
-WORST_LOG_ERROR = math.log(FAR)
-WORST_ABS_REL = 10.0  # Of a pixel. Without a cap, one unknown pixel would outweigh all the others.
 _WIDEST_RIM = 4  # Pixels of the reference.
 
 

@@ -8,15 +8,15 @@ from worldreel.annotators.bundle.continuity import MIN_TRACKS
 from worldreel.annotators.bundle.poses import solve_cameras
 from worldreel.annotators.bundle.projection import Observations, Residuals, triangulated
 from worldreel.annotators.bundle.segments import Segment, tracked_segments
+from worldreel.metrics.geometry.worst import MAX_RIGIDITY_ERROR
 
-MAX_RIGIDITY_ERROR = 2.0  # Percent of the short side, like all lengths here.
 # Tracks are judged a few frames at a time. Over their whole lives, their own drift would count as melting.
 _WINDOW = 7
 _MIN_VIEWS = 4
 _STATIC_SHARE = 0.2  # The quantile of the errors that is reported, which what moves does not reach.
 _MOVING_SHARE = 0.1  # Of the tracks. If fewer move, the picture stands still.
-_FROZEN = 0.25  # Over a whole segment. Grain alone moves tracks by less.
-_PAUSED = 0.05  # Over one window.
+_FROZEN = 0.25  # Percent of the short side, over a whole segment. Grain alone moves tracks by less.
+_PAUSED = 0.05  # The same, over one window.
 
 
 def rigidity_error(video: Iterable[np.ndarray]) -> float:

@@ -74,19 +74,19 @@ def table_of(name, folder, cogvideox):
 )
 def test_the_contract(name, cogvideox, tmp_path):
     format = Format(17, 64, 96, 24) if name == "worldreel" else FORMAT
-    own, request = method(table_of(name, tmp_path, cogvideox)), request_for(format)
-    own.check(format, online=False)
-    assert all(need.present for need in own.needs()) and own.content() == own.content()
-    assert str(tmp_path) not in str(own.choices())
+    tested, request = method(table_of(name, tmp_path, cogvideox)), request_for(format)
+    tested.check(format, online=False)
+    assert all(need.present for need in tested.needs()) and tested.content() == tested.content()
+    assert str(tmp_path) not in str(tested.choices())
 
-    generator, image = own.load(), request.image.copy()
+    generator, image = tested.load(), request.image.copy()
     first, other, again = (
         generator.generate(replace(request, seed=seed)).fitted(format) for seed in (5, 6, 5)
     )
     assert first.format == format and first.video.dtype == np.uint8
     assert np.array_equal(first.video, again.video) and np.array_equal(image, request.image)
     assert name in UNSEEDED or not np.array_equal(first.video, other.video)
-    if own.makes_scenes:
+    if tested.makes_scenes:
         assert first.scene.frames.tolist() == geometry_frames(format.frames).tolist()
         assert np.array_equal(first.scene.depth, again.scene.depth)
 

@@ -43,7 +43,9 @@ def nano():
 @pytest.fixture(scope="module")
 def generated(nano, samples):
     return list(
-        nano.generate_all(Request(own.video[0], own.caption, seed) for seed, own in enumerate(samples))
+        nano.generate_all(
+            Request(sample.video[0], sample.caption, seed) for seed, sample in enumerate(samples)
+        )
     )
 
 
@@ -51,7 +53,7 @@ def mean_scores(scenes, samples):
     scores = [
         numbers(label_scores(scene, sample.scene)) for scene, sample in zip(scenes, samples, strict=True)
     ]
-    return {name: np.nanmean([own[name] for own in scores]) for name in scores[0]}
+    return {name: np.nanmean([of_clip[name] for of_clip in scores]) for name in scores[0]}
 
 
 def test_it_is_small():
@@ -63,7 +65,7 @@ def test_the_dpt_reads_clean_latents(samples):
     pipeline = load_pipeline(NANO)
     encoded = [encode_sample(pipeline, sample) for sample in samples]
     scenes = pipeline.decode(
-        torch.stack([torch.cat([own["rgb"], own["geo_motion"]], 1) for own in encoded]).float()
+        torch.stack([torch.cat([latents["rgb"], latents["geo_motion"]], 1) for latents in encoded]).float()
     ).scenes
     ours = mean_scores(scenes, samples)
     idle = {"depth": np.ones((5, 64, 96), np.float32), "camera_to_world": np.tile(np.eye(4), (5, 1, 1))}
@@ -84,7 +86,7 @@ def extracted(extractor, video, name):
 
 def test_its_videos_move(generated, samples):
     ours, real = (
-        [extracted(CheapMotion(CLIP), own.video, "camera_motion") for own in side]
+        [extracted(CheapMotion(CLIP), clip.video, "camera_motion") for clip in side]
         for side in (generated, samples)
     )
     print(f"motion {800 * np.mean(ours):.1f}, real {800 * np.mean(real):.1f}, least {800 * min(ours):.1f}")
@@ -101,13 +103,13 @@ def test_its_geometry_agrees_with_its_own_video_better_than_with_anothers(genera
 
     errors = np.array(
         [
-            [error(own.scene, generated[index - shift].video) for shift in range(5)]
-            for index, own in enumerate(generated)
+            [error(generation.scene, generated[index - shift].video) for shift in range(5)]
+            for index, generation in enumerate(generated)
         ]
     )
-    own, others = errors[:, 0], errors[:, 1:].mean(axis=1)
-    print(f"own {own.mean():.2f}, others' {others.mean():.2f}, better on {np.count_nonzero(own < others)}")
-    assert (own < others).all()
+    matched, others = errors[:, 0], errors[:, 1:].mean(axis=1)
+    print(f"own {matched.mean():.2f}, others' {others.mean():.2f}, better on {(matched < others).sum()}")
+    assert (matched < others).all()
 
 
 def test_the_same_seed_gives_the_same_clip(nano, samples, generated):

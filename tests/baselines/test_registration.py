@@ -18,7 +18,7 @@ def fitted(seed, noise=0):
     points = point_maps(exact)
     found = fit_scene(points + np.random.default_rng(0).normal(0, noise, points.shape), exact.frames)
     turns = [
-        Rotation.from_matrix(from_first_camera(own.camera_to_world)[:, :3, :3]) for own in (found, exact)
+        Rotation.from_matrix(from_first_camera(scene.camera_to_world)[:, :3, :3]) for scene in (found, exact)
     ]
     return np.degrees((turns[0].inv() * turns[1]).magnitude()).max(), numbers(reference_scores(found, exact))
 

@@ -60,8 +60,10 @@ def test_false_alarms_and_catches(report, tmp_path):
 
     def tally(name, pairs):
         reports = [compare(results.only([new]), results.only([str(old)])) for new, old in pairs]
-        verdicts = Counter(own.verdict for own in reports)
-        failing = Counter(own.metric for one in reports for own in one.findings if own.verdict == "fail")
+        verdicts = Counter(report.verdict for report in reports)
+        failing = Counter(
+            finding.metric for one in reports for finding in one.findings if finding.verdict == "fail"
+        )
         report(f"{name}: {dict(verdicts)}; failed on {dict(failing.most_common(4))}")
         return verdicts["fail"] / len(reports)
 

@@ -19,8 +19,8 @@ def adam(points):
     pixels, target = torch.tensor(pixel_grid(height, width)).float(), torch.tensor(points).float()
     starts = target.norm(dim=-1), torch.tensor([1.2 * width, 1.2 * height, width / 2, height / 2])
     depth, lens, axes, shift = unknowns = [
-        own.clone().requires_grad_()
-        for own in (*starts, torch.eye(3)[:2].repeat(count, 1, 1), torch.zeros(count, 1, 3))
+        start.clone().requires_grad_()
+        for start in (*starts, torch.eye(3)[:2].repeat(count, 1, 1), torch.zeros(count, 1, 3))
     ]
     optimizer = torch.optim.Adam(unknowns, 5e-3)
     for _ in range(1500):
@@ -39,7 +39,7 @@ def test_fit(once, timed, report):
     points = point_maps(exact)
     seconds, found = once(lambda: fit_scene(points, exact.frames))
     theirs, _ = timed(adam, points)
-    turns = [Rotation.from_matrix(own.camera_to_world[:, :3, :3]) for own in (found, exact)]
+    turns = [Rotation.from_matrix(scene.camera_to_world[:, :3, :3]) for scene in (found, exact)]
     degrees = np.degrees((turns[0].inv() * turns[1]).magnitude()).max()
     report(
         f"registration: {seconds:.2f} s, off by {degrees:.1e} degrees;",

@@ -67,7 +67,7 @@ def command_method(folder):
 def point_maps(scene):
     """Exact, in the unit cube, as 4DNeX's are."""
     parts = zip(scene.depth, scene.intrinsics, scene.camera_to_world, strict=True)
-    points = np.stack([back_project(*own) for own in parts])
+    points = np.stack([back_project(*frame) for frame in parts])
     return (points - points.min(axis=(0, 1, 2))) / np.ptp(points)
 
 
@@ -97,7 +97,7 @@ def write_suite(
     for name, table in methods.items():
         lines += [
             f"[methods.{json.dumps(name)}]",
-            *(f"{key} = {json.dumps(own)}" for key, own in table.items()),
+            *(f"{key} = {json.dumps(value)}" for key, value in table.items()),
         ]
     path.write_text("\n".join(lines), encoding="utf-8")
     return path

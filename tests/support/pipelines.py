@@ -10,9 +10,13 @@ from tests.support.tiny_models import tiny_pipeline
 _LAYERS = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 2, "num_attention_heads": 2}
 
 
-def _cogvideox(own):
+def _cogvideox(components):
     return diffusers.CogVideoXImageToVideoPipeline(
-        own.tokenizer, own.text_encoder, own.vae, own.transformer, own.scheduler
+        components.tokenizer,
+        components.text_encoder,
+        components.vae,
+        components.transformer,
+        components.scheduler,
     )
 
 
@@ -20,10 +24,10 @@ def _vision():
     return transformers.CLIPVisionConfig(**_LAYERS, projection_dim=8, image_size=224, patch_size=56)
 
 
-def _wan(own, pipeline=diffusers.WanImageToVideoPipeline, transformer=diffusers.WanTransformer3DModel):
-    text = own.text_encoder.config
+def _wan(components, pipeline=diffusers.WanImageToVideoPipeline, transformer=diffusers.WanTransformer3DModel):
+    text = components.text_encoder.config
     return pipeline(
-        tokenizer=own.tokenizer,
+        tokenizer=components.tokenizer,
         text_encoder=transformers.UMT5EncoderModel(
             transformers.UMT5Config(
                 vocab_size=text.vocab_size, d_model=32, d_kv=8, d_ff=8, num_layers=1, num_heads=2
@@ -45,23 +49,23 @@ def _wan(own, pipeline=diffusers.WanImageToVideoPipeline, transformer=diffusers.
     )
 
 
-def _skyreels(own):
-    return _wan(own, diffusers.SkyReelsV2ImageToVideoPipeline, diffusers.SkyReelsV2Transformer3DModel)
+def _skyreels(components):
+    return _wan(components, diffusers.SkyReelsV2ImageToVideoPipeline, diffusers.SkyReelsV2Transformer3DModel)
 
 
-def _hunyuan(own):
+def _hunyuan(components):
     """Its prompt template needs these marks, and an image of 576 patches."""
-    own.tokenizer.add_tokens(["<|end_header_id|>", "<image>"], special_tokens=True)
-    text = _LAYERS | {"vocab_size": len(own.tokenizer)}
+    components.tokenizer.add_tokens(["<|end_header_id|>", "<image>"], special_tokens=True)
+    text = _LAYERS | {"vocab_size": len(components.tokenizer)}
     llava = transformers.LlavaConfig(
         vision_config=transformers.CLIPVisionConfig(**_LAYERS, image_size=24, patch_size=1),
         text_config=transformers.LlamaConfig(**text),
-        image_token_index=len(own.tokenizer) - 1,
-        pad_token_id=own.tokenizer.pad_token_id,
+        image_token_index=len(components.tokenizer) - 1,
+        pad_token_id=components.tokenizer.pad_token_id,
     )
     return diffusers.HunyuanVideoImageToVideoPipeline(
         text_encoder=transformers.LlavaForConditionalGeneration(llava),
-        tokenizer=own.tokenizer,
+        tokenizer=components.tokenizer,
         transformer=diffusers.HunyuanVideoTransformer3DModel(
             num_attention_heads=2,
             attention_head_dim=12,
@@ -76,12 +80,12 @@ def _hunyuan(own):
         vae=diffusers.AutoencoderKLHunyuanVideo(block_out_channels=(8,) * 4, norm_num_groups=2),
         scheduler=diffusers.FlowMatchEulerDiscreteScheduler(shift=7.0),
         text_encoder_2=transformers.CLIPTextModel(transformers.CLIPTextConfig(**text)),
-        tokenizer_2=own.tokenizer,
+        tokenizer_2=components.tokenizer,
         image_processor=transformers.CLIPImageProcessor(size=24, crop_size=24),
     )
 
 
-def _ltx(own):
+def _ltx(components):
     return diffusers.LTXImageToVideoPipeline(
         diffusers.FlowMatchEulerDiscreteScheduler(),
         diffusers.AutoencoderKLLTXVideo(
@@ -91,8 +95,8 @@ def _ltx(own):
             layers_per_block=(1,) * 5,
             decoder_layers_per_block=(1,) * 5,
         ),
-        own.text_encoder,
-        own.tokenizer,
+        components.text_encoder,
+        components.tokenizer,
         diffusers.LTXVideoTransformer3DModel(
             8,
             8,
@@ -137,9 +141,9 @@ _FAMILIES = {
 
 
 def save_pipeline(family, folder):
-    own = tiny_pipeline()
+    components = tiny_pipeline()
     torch.manual_seed(0)
-    _FAMILIES[family](own).save_pretrained(folder)
+    _FAMILIES[family](components).save_pretrained(folder)
     return folder
 
 

@@ -48,12 +48,12 @@ def _sample(board: Board, metric: str) -> _Sample | None:
     ):
         if not (column := board.columns.get(name)):
             continue
-        methods = [own for own in board.contenders if own in column.methods] or list(column.methods)
+        methods = [method for method in board.contenders if method in column.methods] or list(column.methods)
         pairs = {}
         valued = np.any([column.has_value(method) for method in methods], axis=0)
         for clip in np.array(column.clips)[valued][:_SEARCHED].tolist():
-            found = {own: _pair(board, own, clip, name != metric) for own in methods[:_MOST_METHODS]}
-            present = {own: pair for own, pair in found.items() if pair}
+            found = {method: _pair(board, method, clip, name != metric) for method in methods[:_MOST_METHODS]}
+            present = {method: pair for method, pair in found.items() if pair}
             if 2 * len(present) > len(found):
                 pairs[clip] = present
             if len(pairs) == _CLIPS:
@@ -70,13 +70,13 @@ def _grid(sample: _Sample, aspect: float) -> tuple[Figure, list[tuple[Axes, str,
     cells = []
     for row, (clip, pairs) in zip(axes, sample.pairs.items(), strict=True):
         row[0].set_ylabel(wrapped(clip, 14), fontsize=7)
-        for own, method in zip(row, methods, strict=True):
-            own.set(xticks=[], yticks=[])
-            own.spines[:].set(visible=True, color="#ccc")
+        for panel, method in zip(row, methods, strict=True):
+            panel.set(xticks=[], yticks=[])
+            panel.spines[:].set(visible=True, color="#ccc")
             if method in pairs:
-                cells.append((own, method, *pairs[method]))
-    for own, method in zip(axes[0], methods, strict=True):
-        own.set_title(wrapped(method), fontsize=8)
+                cells.append((panel, method, *pairs[method]))
+    for panel, method in zip(axes[0], methods, strict=True):
+        panel.set_title(wrapped(method), fontsize=8)
     return figure, cells
 
 

@@ -17,7 +17,9 @@ _STEPS, _FEWEST = 6, 4
 def _curve(files: list[Path], clips: list[str], sizes: list[int], ddof: int) -> list[float]:
     def compute() -> list[float]:
         sides, order = [read_arrays(file) for file in files], np.random.RandomState(0).permutation(clips)
-        subsets = ([own["features"][np.isin(own["clip"], order[:size])] for own in sides] for size in sizes)
+        subsets = (
+            [side["features"][np.isin(side["clip"], order[:size])] for side in sides] for size in sizes
+        )
         return [frechet_distance(generated, real, ddof) for generated, real in subsets]
 
     return remembered("curves", digest([file.name for file in files], clips, sizes, ddof), compute)
@@ -26,27 +28,27 @@ def _curve(files: list[Path], clips: list[str], sizes: list[int], ddof: int) -> 
 def sample_size(board: Board) -> Drawn | None:
     run = board.results.run
     cells = {
-        (own.metric, own.method): own
-        for own in run.distances
-        if {own.generated, own.real} <= board.features.keys()
+        (cell.metric, cell.method): cell
+        for cell in run.distances
+        if {cell.generated, cell.real} <= board.features.keys()
     }
     if not cells or len(board.clips) <= _FEWEST:
         return None
     metrics = list(dict.fromkeys(metric for metric, _ in cells))
-    methods = [own for own in board.contenders if any((metric, own) in cells for metric in metrics)]
+    methods = [method for method in board.contenders if any((metric, method) in cells for metric in metrics)]
     shown = methods[:MOST_METHODS]
     sizes = np.unique(np.geomspace(_FEWEST, len(board.clips), _STEPS).round().astype(int)).tolist()
     figure, axes = panels(len(metrics), 2, 3.2)
-    for own, metric in zip(axes, metrics, strict=True):
+    for panel, metric in zip(axes, metrics, strict=True):
         for cell in filter(None, (cells.get((metric, method)) for method in shown)):
             files = [board.features[name] for name in (cell.generated, cell.real)]
             curve = _curve(files, board.clips, sizes[:-1], run.protocol.metrics[metric].choices["ddof"])
-            own.plot(
+            panel.plot(
                 sizes, [*curve, cell.jackknife.whole], markersize=4, linewidth=1, **look(board, cell.method)
             )
-        own.set(xscale="log", xlabel="clips", ylabel=METRICS[metric].heading)
-        own.set_xticks(sizes, list(map(str, sizes)))
-        own.minorticks_off()
+        panel.set(xscale="log", xlabel="clips", ylabel=METRICS[metric].heading)
+        panel.set_xticks(sizes, list(map(str, sizes)))
+        panel.minorticks_off()
     if shown:
         add_legend(figure, board, shown)
     caption = "These distances depend on the number of clips, so compare them only at equal size."

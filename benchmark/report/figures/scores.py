@@ -21,14 +21,14 @@ def consistency_against_motion(board: Board) -> Drawn | None:
         return None
     figure, axes = panels(len(motions), 2, 3.8, sharey=True)
     methods = [method for method in board.methods if method in consistency.methods]
-    for own, motion in zip(axes, motions, strict=True):
+    for panel, motion in zip(axes, motions, strict=True):
         if motion.metric.name == "dynamic_degree":
-            own.axvspan(-0.04, STATIC_BELOW, color="#f0f1f3")
-            own.set_xlim(-0.04, 1.04)
+            panel.axvspan(-0.04, STATIC_BELOW, color="#f0f1f3")
+            panel.set_xlim(-0.04, 1.04)
         for method in filter(motion.methods.__contains__, methods):
             x, y = motion.estimate(method), consistency.estimate(method)
-            own.errorbar(x.value, y.value, _bar(y), _bar(x), elinewidth=0.8, **look(board, method))
-        own.set_xlabel(motion.metric.name.replace("_", " "))
+            panel.errorbar(x.value, y.value, _bar(y), _bar(x), elinewidth=0.8, **look(board, method))
+        panel.set_xlabel(motion.metric.name.replace("_", " "))
     axes[0].set_ylabel("subject consistency")
     add_legend(figure, board, methods)
     caption = "Standing still is the easy way to be consistent. Methods in the grey band are not ranked."
@@ -48,21 +48,21 @@ def differences(board: Board) -> Drawn | None:
     if not columns or board.results.run.quoted:
         return None
     figure, axes = panels(len(columns), 4, 0.75 + 0.17 * len(methods))
-    for number, (own, column) in enumerate(zip(axes, columns, strict=True)):
+    for number, (panel, column) in enumerate(zip(axes, columns, strict=True)):
         rows = [row for row, method in enumerate(methods) if method in column.methods]
         value, low, high, p = np.array([column.difference(methods[row], against) for row in rows]).T
         is_better = (value > 0) == (column.metric.better == "higher")
         colours = np.where(
             p < corrected_level(len(rows)), np.where(is_better, _BETTER, _WORSE), _UNCLEAR
         ).tolist()
-        own.axvline(0, color="#333", linewidth=0.7)
-        own.hlines(rows, low, high, colours, linewidth=1.3)
-        own.scatter(value, rows, 14, colours, zorder=3)
-        own.set_title(f"{column.metric.name} {ARROWS[column.metric.better]}", fontsize=8)
-        own.set_ylim(len(methods) - 0.4, -0.6)
-        own.set_yticks(*(([], []) if number % 4 else (range(len(methods)), list(map(short, methods)))))
-        own.locator_params("x", nbins=3)
-        own.tick_params(labelsize=7.5)
+        panel.axvline(0, color="#333", linewidth=0.7)
+        panel.hlines(rows, low, high, colours, linewidth=1.3)
+        panel.scatter(value, rows, 14, colours, zorder=3)
+        panel.set_title(f"{column.metric.name} {ARROWS[column.metric.better]}", fontsize=8)
+        panel.set_ylim(len(methods) - 0.4, -0.6)
+        panel.set_yticks(*(([], []) if number % 4 else (range(len(methods)), list(map(short, methods)))))
+        panel.locator_params("x", nbins=3)
+        panel.tick_params(labelsize=7.5)
     caption = (
         f"Each method minus {against}, clip by clip, with 95% intervals. "
         "Green is better, orange is worse, and grey is within noise."

@@ -44,7 +44,7 @@ def test_an_unsolved_sample_does_not_hide_behind_a_solved_one(unsolved, verdict)
     samples = pd.concat([run().clips.assign(sample=n) for n in (0, 1)], ignore_index=True)
     baseline = Results(run().run, samples)
     results = edited(baseline, "subject_consistency", slice(unsolved), value=np.nan, flag="not solved")
-    assert [own.verdict for own in compare(results, baseline).findings] == ["pass", verdict]
+    assert [finding.verdict for finding in compare(results, baseline).findings] == ["pass", verdict]
     assert results.columns["general", "subject_consistency"].partial == {"ours": unsolved}
 
 
@@ -71,11 +71,11 @@ def test_inconclusive_says_how_many_clips_would_decide():
             compare(run(0.788, size=size, seed=seed), run(size=size, seed=seed + 50)) for seed in range(25)
         ]
 
-    needed = [own.problems[0].clips_needed for own in trials(20) if own.verdict == "inconclusive"]
+    needed = [report.problems[0].clips_needed for report in trials(20) if report.verdict == "inconclusive"]
     assert len(needed) > 10 and min(filter(None, needed)) > 20
     # The true count for a power of 80% is (2.8 * 0.0284 / 0.008)^2.
-    assert 50 < np.median([own or np.inf for own in needed]) < 250
-    assert sum(own.verdict == "pass" for own in trials(99)) >= 17
+    assert 50 < np.median([count or np.inf for count in needed]) < 250
+    assert sum(report.verdict == "pass" for report in trials(99)) >= 17
 
 
 def test_a_model_that_froze_fails_although_its_consistency_rose(gate):
@@ -102,7 +102,7 @@ def test_clips_that_the_annotator_no_longer_solves_never_pass(gate):
     one, many = (
         edited(run(), "subject_consistency", slice(count), value=np.nan, flag="unsolved") for count in (1, 12)
     )
-    assert [gate(own, run())[0] for own in (one, many)] == [3, 1]
+    assert [gate(results, run())[0] for results in (one, many)] == [3, 1]
     assert gate(one, one)[0] == gate(run(), one)[0] == 0
 
 

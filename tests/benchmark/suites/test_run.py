@@ -99,8 +99,10 @@ def test_two_workers_on_loopback_equal_one_also_when_one_is_killed(suite, alone,
         before = set(cluster.client.run(lambda: psutil.Process().pid).values())
         outcome = run_suite(load_suite(suite), tmp_path / "out", cluster)
         family = [psutil.Process(), *psutil.Process().children(recursive=True)]
-        listening = {c.laddr.ip for own in family for c in own.net_connections() if c.status == "LISTEN"}
-        assert len(before) == 2 and len(before & {own.pid for own in family}) == 1
+        listening = {
+            c.laddr.ip for process in family for c in process.net_connections() if c.status == "LISTEN"
+        }
+        assert len(before) == 2 and len(before & {process.pid for process in family}) == 1
     assert listening == {"127.0.0.1"} and not trigger.exists() and not outcome.failures
     assert (tmp_path / "out/clips.csv").read_bytes() == alone
 

@@ -11,7 +11,8 @@ from worldreel.baselines.generator import Generation, Request
 from worldreel.baselines.melting import Melting
 from worldreel.data.procedural.render import procedural_sample
 from worldreel.media.format import Format
-from worldreel.metrics.geometry.rigidity import MAX_RIGIDITY_ERROR, rigidity_error
+from worldreel.metrics.geometry.rigidity import rigidity_error
+from worldreel.metrics.geometry.worst import MAX_RIGIDITY_ERROR
 
 
 @cache

@@ -50,16 +50,16 @@ def test_pose_errors_are_evos_after_its_own_alignment(seed):
         assert value == pytest.approx(metric.get_statistic(evo.StatisticsType.rmse), abs=1e-9)
 
 
-def in_another_world(own, rng, scale):
+def in_another_world(original, rng, scale):
     """Every length times `scale`, and then all moved and turned."""
     move = pose_matrix(Rotation.random(rng=rng).as_matrix(), scale * rng.normal(size=3))
     turn = (scale * move[:3, :3].T).astype(np.float32)
     return replace(
-        own,
-        camera_to_world=move @ scaled(own.camera_to_world, scale),
-        depth=own.depth * np.float32(scale),
-        points=own.points @ turn + move[:3, 3].astype(np.float32),
-        scene_flow=own.scene_flow @ turn,
+        original,
+        camera_to_world=move @ scaled(original.camera_to_world, scale),
+        depth=original.depth * np.float32(scale),
+        points=original.points @ turn + move[:3, 3].astype(np.float32),
+        scene_flow=original.scene_flow @ turn,
     )
 
 
@@ -70,7 +70,7 @@ def all_scores(predicted, reference):
 
 @given(seeds, st.sampled_from([1e-3, 1, 1000]), st.sampled_from([1e-3, 7, 1000]))
 def test_no_score_depends_on_either_sides_unit_or_world(seed, our_scale, their_scale):
-    ours, theirs = (procedural_sample(own, Format(5, 16, 24, 2)).scene for own in (seed, seed + 1))
+    ours, theirs = (procedural_sample(number, Format(5, 16, 24, 2)).scene for number in (seed, seed + 1))
     rng = np.random.default_rng(seed)
     moved = all_scores(in_another_world(ours, rng, our_scale), in_another_world(theirs, rng, their_scale))
     expected = all_scores(ours, theirs)

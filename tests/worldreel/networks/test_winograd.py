@@ -12,11 +12,11 @@ from worldreel.networks.winograd import Winograd
 @torch.no_grad()
 def test_it_is_the_convolution_at_any_size(taps, frames, height, width, bias, padded):
     torch.manual_seed(0)
-    padding = [own // 2 * padded for own in taps]
+    padding = [length // 2 * padded for length in taps]
     conv = (torch.nn.Conv2d if len(taps) == 2 else torch.nn.Conv3d)(5, 7, taps, padding=padding, bias=bias)
     sides = [
-        side + (own - 1) * (not padded)
-        for side, own in zip((width, height, frames), taps[::-1], strict=False)
+        side + (length - 1) * (not padded)
+        for side, length in zip((width, height, frames), taps[::-1], strict=False)
     ]
     x = torch.randn(frames if len(taps) == 2 else 1, 5, *sides[::-1])
     ours = Winograd(conv) if max(taps) > 1 else Pointwise(conv)

@@ -7,11 +7,10 @@ import numpy as np
 
 from worldreel.annotators.bundle.matching import (
     FlowMatches,
-    feature_homography,
-    fit_homography,
     follow_flow,
 )
 from worldreel.annotators.bundle.patches import align_patches, cut_patches, patch_centres
+from worldreel.flow.alignment import fit_homography, matched_homography
 from worldreel.scene.cameras import is_inside
 
 _MARGIN = 4  # Pixels. Nearer to the edge of the frame, too little of a patch is left.
@@ -57,7 +56,7 @@ def _search(
 
     def alignments() -> Iterator[np.ndarray | None]:
         yield last_step
-        yield feature_homography(*grey)
+        yield matched_homography(*grey)
         yield np.eye(3)
         yield fit_homography(pixels[quality > 0], patch_centres(followed)[quality > 0], first.shape)
 

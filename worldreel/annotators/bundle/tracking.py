@@ -9,8 +9,8 @@ import numpy as np
 from worldreel.annotators.base import Unsolved
 from worldreel.annotators.bundle.continuity import MIN_TRACKS, OrderCheck, continues
 from worldreel.annotators.bundle.following import follow
-from worldreel.annotators.bundle.matching import fit_homography
 from worldreel.annotators.bundle.patches import PATCH_RADIUS, cut_patches, patch_centres
+from worldreel.flow.alignment import fit_homography
 
 _CORNERS = 600
 _CORNER_QUALITY = 0.001

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from worldreel.annotators.mistakes.evidence import Evidence
+from worldreel.annotators.mistakes.evidence import ClipEvidence
 from worldreel.annotators.mistakes.motion import suspect
 from worldreel.annotators.mistakes.shapes import foreign_intrinsics, transposed_maps
 from worldreel.errors import InputError
@@ -32,7 +32,7 @@ def check_conventions(
         pairs[index] for index in np.unique(np.linspace(0, len(pairs) - 1, _MAX_CLIPS).round().astype(int))
     )
     clips = [
-        Evidence.gather(clip, open_geometry(source, conventions), conventions) for clip, source in sampled
+        ClipEvidence.gather(clip, open_geometry(source, conventions), conventions) for clip, source in sampled
     ]
     reading, findings = UNDECLARED, []
     for find in transposed_maps, foreign_intrinsics:

@@ -24,7 +24,7 @@ _MAX_ERROR = 2  # Of a step's motion. Beyond this, one wrong reading is no bette
 
 
 @dataclass(frozen=True)
-class Evidence:
+class ClipEvidence:
     clip: Clip
     stored: StoredGeometry
     declared: Conventions

@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from worldreel.annotators.mistakes.evidence import Evidence
+from worldreel.annotators.mistakes.evidence import ClipEvidence
 from worldreel.formats.conventions import UNDECLARED, Conventions
 
 # A model's scale may be this far off and the model merely bad. A greater factor is another unit.
@@ -37,10 +37,10 @@ class Suspicion:
     rival: str | None = None  # A flaw of the model that would explain the videos as well.
 
 
-def suspect(clips: Sequence[Evidence], base: Conventions) -> Suspicion | None:
+def suspect(clips: Sequence[ClipEvidence], base: Conventions) -> Suspicion | None:
     """Return the change to the reading `base` that explains the clips' motion clearly better, if one does."""
 
-    def unexplained(reading: Conventions, among: Sequence[Evidence] = clips) -> np.ndarray:
+    def unexplained(reading: Conventions, among: Sequence[ClipEvidence] = clips) -> np.ndarray:
         scales = _SCALES if has_depth else _SCALES[:1]
         return np.mean([clip.unexplained(reading.over(base), scales) for clip in among], axis=0)
 
