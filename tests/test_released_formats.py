@@ -1,6 +1,7 @@
 """Files that the first release wrote, in format 1, open whole."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -82,3 +83,14 @@ def test_a_checkpoint_generates():
     model = WorldReel(FORMAT_1 / "model")
     generation = model.generate(worldreel.Request(np.zeros((32, 32, 3), np.uint8)))
     assert generation.format == model.format and np.isfinite(generation.scene.depth).all()
+
+
+def test_a_metric_that_a_newer_annotator_gives_does_not_keep_old_results_apart(results, cli, tmp_path):
+    suite = tmp_path / "suite.toml"
+    text = (FORMAT_1 / "suite.toml").read_text()
+    suite.write_text(
+        re.sub(r"metrics = \[.*?\]", 'metrics = ["dynamic_degree", "solved"]', text, flags=re.DOTALL)
+    )
+    assert cli("run", suite, "--out", tmp_path / "new")[0] == 0
+    code, _, err = cli("table", results, tmp_path / "new")
+    assert code == 0 and "other versions of them: solved" in err
