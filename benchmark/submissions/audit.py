@@ -38,9 +38,9 @@ def protocol_faults(run: Run, board: Run) -> Iterator[str]:
     if unknown := [
         name
         for name in changed
-        if name not in current or run.protocol.metrics[name].version > current[name].version
+        if name not in current or run.protocol.metrics[name].version not in range(current[name].version + 1)
     ]:
-        yield f"has versions of {', '.join(unknown)} that are newer than this worldreel's"
+        yield f"has versions of {', '.join(unknown)} that this worldreel does not know"
     wanted = {name for name in board.protocol.metrics if board.known_metrics[name].group == "video"}
     if lacking := sorted(wanted - run.protocol.metrics.keys()):
         yield f"lacks the leaderboard's {', '.join(lacking)}"
