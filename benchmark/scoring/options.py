@@ -13,7 +13,7 @@ from worldreel.metrics.plugins import Plugins
 from worldreel.metrics.protocols import Protocol
 
 _MAX_FPS = 1000
-Cameras = Path | np.ndarray
+type Cameras = Path | np.ndarray
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ class ImageNetwork(Protocol):
 
 def empty_vit(**options: object) -> VisionTransformer:
     with torch.device("meta"):
-        return VisionTransformer(num_classes=0, weight_init="skip", **options)  # type: ignore[arg-type]
+        return VisionTransformer(num_classes=0, weight_init="skip", **options)
 
 
 def _attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:

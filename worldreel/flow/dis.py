@@ -22,7 +22,7 @@ def to_grey(frame: np.ndarray, size: tuple[int, int]) -> np.ndarray:
 
 def dis_flow(first: np.ndarray, second: np.ndarray, *, fine: bool = False) -> np.ndarray:
     """(H, W, 2) flow between grey frames, solved at half their size, or at their full size if `fine`."""
-    return _solver(get_ident(), first.shape, fine).calc(first, second, None)  # type: ignore[call-overload]
+    return _solver(get_ident(), first.shape, fine).calc(first, second, None)
 
 
 @lru_cache(maxsize=16)

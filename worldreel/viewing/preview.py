@@ -26,7 +26,7 @@ def colour_flow(flow: np.ndarray, longest: float) -> np.ndarray:
     hsv = cv2.merge(
         [degrees, (length / max(longest, 1e-6)).clip(0, 1).astype(np.float32), np.ones_like(length)]
     )
-    return (255 * cv2.cvtColor(hsv, cv2.COLOR_HSV2RGB)).astype(np.uint8)
+    return np.multiply(255, cv2.cvtColor(hsv, cv2.COLOR_HSV2RGB)).astype(np.uint8)
 
 
 def scene_rows(scene: Scene, frames: int) -> np.ndarray:
