@@ -96,6 +96,7 @@ def test_what_a_method_lacks_is_not_applicable(results):
     }
     row = summary.set_index(["method", "metric"]).loc["claimed-motion", "depth_log_rmse"]
     assert np.isnan(row["value"]) and (row["n"], row["missing"]) == (0, 4)
+    results = results.without(["dynamic_degree"])  # It would leave the still video unranked already.
     table = render(Results(results.run.model_copy(update={"controls": []}), results.clips), "markdown")
     assert "| pan | n/a |" in table and "marked 'still reference path': claimed-motion 4" in table
     assert "not ranked, as any path fits a still reference: claimed-motion" in table
