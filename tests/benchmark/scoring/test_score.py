@@ -159,11 +159,13 @@ def test_only_what_changed_is_scored_again(scored, has_bf16, tmp_path, fresh_cac
     )
     assert scored(a, b) == ["b/clip0", "b/clip1"]
 
-    before = pd.read_csv(tmp_path / "out/clips.csv")
+    def stored():
+        return pd.read_csv(tmp_path / "out/clips.csv", index_col=["method", "clip", "metric"]).sort_index()
+
+    before = stored()
     write_clips(a, {"clip1": footage(frames=5)})
     assert scored(a, b) == ["a/clip1"]
-    changed = before["value"] != pd.read_csv(tmp_path / "out/clips.csv")["value"]
-    assert set(before[changed]["method"] + before[changed]["clip"]) == {"aclip1"}
+    assert set(before["value"].compare(stored()["value"]).index.droplevel("metric")) == {("a", "clip1")}
 
     bf16 = Protocol("lite", "bf16")
     assert (
