@@ -24,6 +24,7 @@ from worldreel.media.video import write_video
 from worldreel.metrics.catalog import recipes_of
 from worldreel.metrics.extraction import Extraction
 from worldreel.metrics.protocols import Protocol
+from worldreel.plumbing.parallel import SCORING_THREADS
 
 CONTROLS = ("real", "frozen", "pan", "shuffled", "blurred")
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads the process's memory from /proc")
@@ -188,7 +189,10 @@ def test_a_killed_run_resumes_to_the_same_result(fresh_cache, cli, tmp_path, mon
     method = write_clips(tmp_path / "method", shots(8, frames=21, size=(180, 240)))
     arguments = ["score", str(method), "--protocol", "lite", "--metrics", "motion_smoothness", "--out"]
     with subprocess.Popen([*COMMAND, *arguments, tmp_path / "out"], stderr=subprocess.DEVNULL) as process:
-        while process.poll() is None and not list(fresh_cache.glob("features/*/[!.]*.npz")):
+        # A clip has two files, so one clip is whole once there are more than its threads can have begun.
+        while (
+            process.poll() is None and len(list(fresh_cache.glob("features/*/[!.]*.npz"))) <= SCORING_THREADS
+        ):
             time.sleep(0.005)
         process.kill()
     code, _, err = cli(*arguments, tmp_path / "out")
