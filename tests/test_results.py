@@ -29,9 +29,11 @@ def test_the_tables_match_their_records(name):
         else:
             assert stored.read_text(encoding="utf-8") == text, f"run `worldreel table {folder} --save`"
     if not results.run.quoted:
-        np.testing.assert_allclose(
-            pd.read_csv(folder / "summary.csv")["value"], results.summary["value"], 1e-9
-        )
+        # Format 1 averaged a column with gaps over the clips that all methods had.
+        summary = results.summary
+        whole = summary.groupby(["split", "metric"])["missing"].transform("sum") == 0
+        stored = pd.read_csv(folder / "summary.csv")
+        np.testing.assert_allclose(stored["value"][whole], summary["value"][whole], 1e-9)
 
 
 def test_quoted_figures_are_never_ranked_with_measured_ones(cli):
