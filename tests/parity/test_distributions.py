@@ -120,7 +120,7 @@ def test_every_metric_runs_in_bfloat16_near_its_float32_value(cli, seeded_weight
         code, out, _ = cli("score", tmp_path / "method", *options, "--out", tmp_path / precision)
         assert code == 0 and "NOT the published ones" in " ".join(out.split())
         summaries.append(pd.read_csv(tmp_path / precision / "summary.csv"))
-    assert len(summaries[0]) == 10 and summaries[0]["protocol"][0] != summaries[1]["protocol"][0]
+    assert len(summaries[0]) == 11 and summaries[0]["protocol"][0] != summaries[1]["protocol"][0]
     np.testing.assert_allclose(summaries[1]["value"], summaries[0]["value"], rtol=0.03)
     code, _, err = cli("table", tmp_path / "fp32", tmp_path / "bf16")
     assert code == 2 and "precision: fp32 against bf16" in err
